@@ -1,0 +1,1 @@
+"""Poise: a real-time robot controller."""

@@ -1,0 +1,1 @@
+"""Expression graphs and numerical loops to machine code, with a disk cache."""

@@ -1,0 +1,1 @@
+"""LQR, iLQR, model-predictive control and plan tracking."""

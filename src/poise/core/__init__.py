@@ -1,0 +1,1 @@
+"""Messages, errors and the few definitions that every layer shares."""

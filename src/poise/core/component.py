@@ -1,0 +1,23 @@
+"""What a runner may ask of a part of the loop."""
+
+from collections.abc import Sequence
+
+from poise.core.messages import Message
+
+
+class Component:
+    """Takes a time and messages, and returns messages. It reads no clock and never sleeps."""
+
+    def receive(self, t: float, message: Message) -> Sequence[Message]:
+        """Return the answer to `message`, which arrived at `t`.
+
+        Raises `InputError`, and changes nothing, if the message is refused.
+        """
+        return ()
+
+    def tick(self, t: float) -> Sequence[Message]:
+        """Return what a clocked component sends at the start of a period."""
+        return ()
+
+    def close(self) -> None:
+        """Leave the robot safe and release what the component holds."""

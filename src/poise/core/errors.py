@@ -1,0 +1,31 @@
+"""The errors that Poise raises on purpose."""
+
+import difflib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+_MOST_CHOICES_SHOWN = 30
+
+
+class InputError(ValueError):
+    """Bad input. The message names the file, the key or joint, and the mend."""
+
+
+def unknown_name(kind: str, name: object, choices: Iterable[str]) -> str:
+    """Return a message for a name that is not among `choices`, with the nearest valid one."""
+    valid = list(choices)
+    lowered = {choice.lower(): choice for choice in valid}
+    nearest = difflib.get_close_matches(str(name).lower(), lowered, n=1, cutoff=0.5)
+    hint = f" Did you mean '{lowered[nearest[0]]}'?" if nearest else ""
+    shown = ", ".join(valid[:_MOST_CHOICES_SHOWN]) or "none"
+    more = ", ..." if len(valid) > _MOST_CHOICES_SHOWN else ""
+    return f"unknown {kind} '{name}'.{hint} Choose from: {shown}{more}."
+
+
+@contextmanager
+def located(place: object) -> Iterator[None]:
+    """Put `place`, a file or a key, in front of any `InputError` raised inside."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None

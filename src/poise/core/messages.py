@@ -1,0 +1,118 @@
+"""What the components send each other.
+
+Stamps are seconds on the plant's clock. With n moving joints and m driven ones, a state is
+x = [q, v] of length 2n in the order of `Robot.joint_names`, and an effort has length m in the
+order of `Robot.driven_names`. A message owns its arrays: no sender writes to them again.
+"""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from poise.core.arrays import Array
+
+PlanStatus: TypeAlias = Literal["converged", "max_iterations", "stalled", "failed"]
+GuardState: TypeAlias = Literal["waiting", "active", "limiting", "tripped"]
+Verdict: TypeAlias = Literal["running", "success", "failure"]
+
+
+@dataclass(frozen=True, slots=True)
+class Measurement:
+    """Readings of any joints in any order. An empty array or a NaN means "not measured"."""
+
+    stamp: float
+    names: tuple[str, ...]
+    position: Array
+    velocity: Array
+    effort: Array
+
+
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    """The state at `stamp`, predicted over the sensors' delay."""
+
+    stamp: float
+    x: Array
+    disturbance: Array
+    """The effort on each moving joint that the model does not explain, (n,)."""
+    measured_at: float
+    """The stamp by which every joint's position had last been measured."""
+    held: bool
+    """True until the first effort is applied: the robot has not been let go yet."""
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    """A trajectory with feedback: at knot k, u = us[k] + gains[k] (x − xs[k]).
+
+    Knot k is at `stamp + k·dt`. A plan whose status is "failed" must not be followed.
+    """
+
+    stamp: float
+    dt: float
+    xs: Array
+    """(horizon + 1, 2n)"""
+    us: Array
+    """(horizon, m)"""
+    gains: Array
+    """(horizon, m, 2n)"""
+    cost: float
+    iterations: int
+    """Accepted steps."""
+    status: PlanStatus
+
+
+@dataclass(frozen=True, slots=True)
+class Command:
+    """The whole effort wanted, gravity included, for the estimate with this stamp."""
+
+    stamp: float
+    effort: Array
+
+
+@dataclass(frozen=True, slots=True)
+class Applied:
+    """The whole effort that acts from `stamp` on, after the guard."""
+
+    stamp: float
+    effort: Array
+
+
+@dataclass(frozen=True, slots=True)
+class JointGoal:
+    """Positions for some joints; the others keep their goal."""
+
+    names: tuple[str, ...]
+    position: Array
+
+
+@dataclass(frozen=True, slots=True)
+class PoseGoal:
+    """Where the task's goal frame should be."""
+
+    xyz: Array
+    quaternion: Array | None = None
+    """(x, y, z, w), or None to leave the orientation free."""
+    reference: str = ""
+    """The link that the pose is given in; empty for the root link."""
+
+
+@dataclass(frozen=True, slots=True)
+class Status:
+    """How the episode is going, judged on the simulator's true state."""
+
+    stamp: float
+    elapsed: float
+    """Seconds since the first command."""
+    distance: float
+    """Metres from the goal: the frame's, or the worst prismatic joint's."""
+    angle: float
+    """Radians from the goal: the frame's, or the worst revolute joint's."""
+    guard: GuardState
+    verdict: Verdict
+    """"running" until the task's duration has passed; it does not change after that."""
+    reason: str
+    """Why the guard tripped or the episode failed; otherwise empty."""
+
+
+Goal: TypeAlias = JointGoal | PoseGoal
+Message: TypeAlias = Measurement | Estimate | Plan | Command | Applied | Goal | Status

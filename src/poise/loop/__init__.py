@@ -1,0 +1,1 @@
+"""The components of the control loop, their wiring, and the lockstep runner."""

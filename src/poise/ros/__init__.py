@@ -1,0 +1,1 @@
+"""The loop's components as ROS 2 nodes."""

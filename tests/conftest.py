@@ -1,0 +1,17 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def test_data():
+    """The folder with other people's robots (data/urdf) and the reference tasks (tasks/)."""
+    folder = os.environ.get("POISE_TEST_DATA")
+    if not folder:
+        pytest.skip("POISE_TEST_DATA does not name the folder of third-party robots and tasks")
+    return Path(folder)
