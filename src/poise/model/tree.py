@@ -90,8 +90,17 @@ class Tree:
     links: dict[str, Link]
     joints: tuple[Joint, ...]
     """Depth first from the root, with a link's children in the file's order."""
+    commanded: tuple[str, ...] = ()
+    """The joints that have a command interface in a <ros2_control> block."""
+    description: str = ""
+    """The file as URDF text, with any xacro expanded and without the task's overrides."""
 
     @property
     def moving(self) -> tuple[Joint, ...]:
         """The joints that are coordinates, in the order of every array."""
         return tuple(joint for joint in self.joints if joint.role in ("driven", "passive"))
+
+    @property
+    def driven(self) -> tuple[Joint, ...]:
+        """The joints that take an effort, in the order of every effort array."""
+        return tuple(joint for joint in self.joints if joint.role == "driven")

@@ -1,0 +1,98 @@
+"""Refuses a robot that cannot be controlled, and says which setting mends it."""
+
+import math
+
+import numpy as np
+
+from poise.core.arrays import Array
+from poise.core.errors import InputError, located
+from poise.model.poses import point_inertia, resting_pose
+from poise.model.tree import Joint, Link, Tree
+
+MAX_MOVING_JOINTS = 64
+
+_LEAST_INERTIA = 1e-14
+"""kg or kg·m². Anything less is the rounding error of a body that has none."""
+
+
+def check_tree(tree: Tree) -> None:
+    """Raise `InputError` unless every limit is usable and every coordinate moves some inertia."""
+    if not tree.moving:
+        raise InputError("no joint can move. Add one, or take one out of robot.locked.")
+    if len(tree.moving) > MAX_MOVING_JOINTS:
+        raise InputError(
+            f"{len(tree.moving)} joints move, and the limit is {MAX_MOVING_JOINTS}. Put some in"
+            " robot.locked."
+        )
+    if not tree.driven:
+        raise InputError(
+            "no joint is driven, since none has a positive effort limit. Give one in"
+            f" robot.effort_limit, such as {{{tree.moving[0].name}: 10}}."
+        )
+    loaded = _loaded_joints(tree)
+    for joint in tree.joints:
+        with located(f"joint '{joint.name}'"):
+            if joint.role in ("driven", "passive", "mimic"):
+                _check_limits(joint)
+            if joint.role in ("driven", "passive") and joint.name not in loaded:
+                raise InputError(
+                    f"moves nothing that has inertia. Give link '{joint.child}' an <inertial>, or"
+                    " put the joint in robot.armature or robot.locked."
+                )
+
+
+def _check_limits(joint: Joint) -> None:
+    faults = {}
+    if joint.role == "driven" and not 0 < joint.effort_limit < math.inf:
+        written = "missing" if joint.effort_limit == math.inf else f"{joint.effort_limit:g}"
+        faults["effort_limit"] = f"it is driven but its effort limit is {written}"
+    if joint.velocity_limit <= 0:
+        faults["velocity_limit"] = f"its velocity limit is {joint.velocity_limit:g}"
+    if joint.lower >= joint.upper:
+        faults["position_limit"] = f"its range [{joint.lower:g}, {joint.upper:g}] leaves no room"
+    if faults:
+        keys = " and ".join(f"robot.{key}" for key in faults)
+        raise InputError(
+            f"{', and '.join(faults.values())}. Set {keys}, or put the joint in robot.locked."
+        )
+
+
+def _loaded_joints(tree: Tree) -> set[str]:
+    """Return the joints that accelerate some inertia, their followers' included."""
+    carrier = {joint.child: joint for joint in tree.joints}
+    rest = {joint.name: resting_pose(joint) for joint in tree.joints}
+    loaded = {joint.name for joint in tree.joints if joint.armature > 0}
+    for link in tree.links.values():
+        name, pose, rigid = link.name, np.eye(4), True
+        while joint := carrier.get(name):
+            if joint.role not in ("fixed", "locked"):
+                if rigid:
+                    _check_inertia(link)
+                if _inertia_felt(joint, link, pose if rigid else None) > _LEAST_INERTIA:
+                    loaded.add(joint.name)
+                rigid = False
+            name, pose = joint.parent, rest[joint.name] @ pose
+    followers = (joint for joint in tree.joints if joint.role == "mimic" and joint.name in loaded)
+    return loaded | {joint.mimic.joint for joint in followers if joint.mimic}
+
+
+def _inertia_felt(joint: Joint, link: Link, pose: Array | None) -> float:
+    """Return what `joint` feels of `link`, at `pose` in its child, or anywhere if that is None."""
+    if joint.kind == "prismatic":
+        return link.mass
+    if pose is None:
+        return link.mass + link.inertia.trace()
+    rotation = pose[:3, :3]
+    center = rotation @ link.center + pose[:3, 3]
+    inertia = rotation @ link.inertia @ rotation.T + point_inertia(link.mass, center)
+    return float(joint.axis @ inertia @ joint.axis)
+
+
+def _check_inertia(link: Link) -> None:
+    least, _, most = np.linalg.eigvalsh(link.inertia)
+    # The margin admits a thin rod whose tensor was rounded when it was written.
+    if least < -1e-4 * most - _LEAST_INERTIA:
+        raise InputError(
+            f"link '{link.name}': <inertia> has a negative principal moment ({least:.3g})."
+            " Correct its entries."
+        )
