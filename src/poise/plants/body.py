@@ -1,0 +1,143 @@
+"""One robot in a PyBullet client of its own, with PyBullet's additions to the physics removed."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from poise.core.arrays import Array
+from poise.model.tree import GRAVITY, Link, Tree
+from poise.plants.client import load_body, pybullet
+from poise.plants.export import link_indices, padding, principal_inertia, write_urdf
+
+_UNLIMITED = 1e6
+
+
+class Body:
+    """Frictionless rigid links on ideal joints, with stops, among the fixed things of `scene`.
+
+    Its coordinates are `joints`: the tree's moving joints and their followers, each on its own.
+    """
+
+    def __init__(self, tree: Tree, step: float, scene: Tree | None = None) -> None:
+        self.indices = [
+            index
+            for index, joint in enumerate(tree.joints)
+            if joint.role not in ("fixed", "locked")
+        ]
+        self.joints = [tree.joints[index] for index in self.indices]
+        self._links = link_indices(tree)
+        self._zeros = [0.0] * len(self.joints)
+        self._excess: Body | None = None
+        self._client = pybullet.connect(pybullet.DIRECT)
+        try:
+            if scene is not None:
+                load_body(self._client, write_urdf(scene, "collision", scene=True), scene.path)
+            urdf = write_urdf(tree, "collision" if scene else None)
+            self._body = load_body(self._client, urdf, tree.path)
+        except BaseException:
+            self.close()
+            raise
+        pybullet.setGravity(0, 0, -GRAVITY, self._client)
+        pybullet.setTimeStep(step, self._client)
+        self._remove_defaults()
+        self._remove_padding(tree, step)
+
+    def place(self, q: Array) -> None:
+        """Put the joints at `q`, at rest."""
+        for index, position in zip(self.indices, q, strict=True):
+            pybullet.resetJointState(self._body, index, position, 0.0, self._client)
+
+    def state(self) -> tuple[Sequence[float], Sequence[float]]:
+        """Return the positions and the velocities."""
+        states = pybullet.getJointStates(self._body, self.indices, self._client)
+        q, v, _, _ = zip(*states, strict=True)
+        return q, v
+
+    def step(self, effort: Array) -> None:
+        """Advance one step by semi-implicit Euler, with `effort` on the joints."""
+        pybullet.setJointMotorControlArray(
+            self._body,
+            self.indices,
+            pybullet.TORQUE_CONTROL,
+            forces=effort.tolist(),
+            physicsClientId=self._client,
+        )
+        pybullet.stepSimulation(self._client)
+
+    def mass_matrix(self, q: Sequence[float]) -> Array:
+        """Return M(q)."""
+        mass = np.array(pybullet.calculateMassMatrix(self._body, q, physicsClientId=self._client))
+        return mass - self._excess.mass_matrix(q) if self._excess else mass
+
+    def bias(self, q: Sequence[float], v: Sequence[float] | None = None) -> Array:
+        """Return the effort at which nothing accelerates; without `v`, that of gravity alone."""
+        bias = np.array(
+            pybullet.calculateInverseDynamics(
+                self._body, q, v or self._zeros, self._zeros, physicsClientId=self._client
+            )
+        )
+        return bias - self._excess.bias(q, v) if self._excess else bias
+
+    def effort_of(self, force: Array, link: str, q: Sequence[float]) -> Array:
+        """Return the joint efforts of `force`, along the root's axes, on the origin of `link`."""
+        if self._links[link] < 0:
+            return np.array(self._zeros)
+        linear, _ = pybullet.calculateJacobian(
+            self._body, self._links[link], (0, 0, 0), q, self._zeros, self._zeros, self._client
+        )
+        return force @ np.array(linear)
+
+    def pose(self, link: str) -> Array:
+        """Return the pose of `link` in the root link's frame, (4, 4), to single precision."""
+        pose = np.eye(4)
+        if (index := self._links[link]) >= 0:
+            state = pybullet.getLinkState(
+                self._body, index, computeForwardKinematics=True, physicsClientId=self._client
+            )
+            pose[:3, 3] = state[4]
+            pose[:3, :3] = np.reshape(pybullet.getMatrixFromQuaternion(state[5]), (3, 3))
+        return pose
+
+    def close(self) -> None:
+        """Release the client. Closing twice does no harm."""
+        if self._excess:
+            self._excess.close()
+        if self._client >= 0:
+            pybullet.disconnect(self._client)
+        # PyBullet gives the number to the next client, which must not be reached from here.
+        self._client = -1
+
+    def _remove_defaults(self) -> None:
+        """Switch off the joint brakes, the air drag and the clamp at 100 rad/s."""
+        pybullet.setJointMotorControlArray(
+            self._body,
+            self.indices,
+            pybullet.VELOCITY_CONTROL,
+            forces=self._zeros,
+            physicsClientId=self._client,
+        )
+        self._change(-1, linearDamping=0, angularDamping=0, maxJointVelocity=_UNLIMITED)
+        for index in self.indices:
+            self._change(index, jointLimitForce=_UNLIMITED)
+
+    def _remove_padding(self, tree: Tree, step: float) -> None:
+        """Give links whose inertia no real body has the moments that their file states.
+
+        The simulation takes them once loaded, but the mass matrix and the bias keep the padded
+        ones. Both are linear in the inertias, so a second body of padding alone corrects them.
+        """
+        excess = {name: padding(link) for name, link in tree.links.items()}
+        padded = [name for name in excess if excess[name] > 0 and name != tree.root]
+        if not padded:
+            return
+        # The first call makes PyBullet copy the inertias, while they are still acceptable.
+        self.mass_matrix(self._zeros)
+        for name in padded:
+            moments, _ = principal_inertia(tree.links[name])
+            self._change(self._links[name], localInertiaDiagonal=moments.tolist())
+        links = {name: Link(name, 0.0, np.zeros(3), excess[name] * np.eye(3)) for name in excess}
+        self._excess = Body(replace(tree, links=links), step)
+
+    def _change(self, index: int, **dynamics: object) -> None:
+        pybullet.changeDynamics(self._body, index, **dynamics, physicsClientId=self._client)

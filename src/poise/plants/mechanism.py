@@ -1,0 +1,88 @@
+"""Adds what PyBullet lacks: armature, exact mimic joints, and stable damping and friction.
+
+The body's coordinates q and v include the followers; w are the velocities of the moving joints
+alone, and v = G·w. With the armature A, and C = damping + friction·tanh(v/0.01)/v, a step of
+length h should end at the w' for which
+
+    Gᵀ (M + A + h·C) G w' = Gᵀ (M v + A G w + h·(effort − bias)).
+
+The body is given the effort that takes it there. M and the bias are PyBullet's own, and PyBullet
+still integrates and resolves contact. An impulse from a contact or a stop shows in M v, and so
+reaches the rotors and the leaders one step later.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from poise.core.arrays import Array
+from poise.model.tree import FRICTION_SPEED, Mimic, Tree
+from poise.plants.body import Body
+
+
+class Mechanism:
+    """A body that obeys the tree's joints. Efforts and states follow `tree.moving`."""
+
+    def __init__(self, tree: Tree, body: Body, start: Array, step: float) -> None:
+        self._body, self._h = body, step
+        names = [joint.name for joint in tree.moving]
+        joints = body.joints
+        self._G, self._offset = np.zeros((len(joints), len(names))), np.zeros(len(joints))
+        for row, joint in enumerate(joints):
+            tie = joint.mimic if joint.mimic else Mimic(joint.name, 1.0, 0.0)
+            self._G[row, names.index(tie.joint)] = tie.multiplier
+            self._offset[row] = tie.offset
+        self._leaders = np.flatnonzero([joint.role != "mimic" for joint in joints])
+        self._state_rows = np.concatenate([self._leaders, self._leaders + len(joints)])
+        self._armature = np.array([joint.armature for joint in joints])
+        self._friction = step * np.array([joint.friction for joint in joints])
+        self._diagonal = self._armature + step * np.array([joint.damping for joint in joints])
+        self._coupled, self._rubs = len(joints) > len(names), bool(self._friction.any())
+        self._ideal = not (self._coupled or self._rubs or self._diagonal.any())
+        self._rotor_momentum = np.zeros(len(joints))
+        self._catch_up = np.zeros(len(joints))
+        body.place(self._G @ start + self._offset)
+        self._read()
+
+    def step(self, effort: Array) -> None:
+        """Advance one step under `effort`, and renew `q` and `x`."""
+        self._body.step(effort if self._ideal else self._corrected(effort))
+        self._read()
+
+    def gravity(self) -> Array:
+        """Return the effort that holds the body still where it is."""
+        return self._body.bias(self.q) @ self._G
+
+    def effort_of(self, force: Array, link: str) -> Array:
+        """Return the effort of `force`, along the root's axes, on the origin of `link`."""
+        return self._body.effort_of(force, link, self.q) @ self._G
+
+    def _read(self) -> None:
+        self.q: Sequence[float]
+        self.q, self._v = self._body.state()
+        self._full = np.array((*self.q, *self._v))
+        self.x: Array = self._full[self._state_rows] if self._coupled else self._full
+
+    def _corrected(self, effort: Array) -> Array:
+        h, count = self._h, len(self.q)
+        v = self._full[count:]
+        M, bias = self._body.mass_matrix(self.q), self._body.bias(self.q, self._v)
+        diagonal = self._diagonal
+        if self._rubs:
+            speed = np.abs(v) + 1e-12
+            diagonal = diagonal + self._friction * np.tanh(speed / FRICTION_SPEED) / speed
+        inertia = M.copy()
+        inertia.ravel()[:: count + 1] += diagonal
+        momentum = M.dot(v) + self._rotor_momentum - h * bias
+        if self._coupled:
+            G, q = self._G, self._full[:count]
+            momentum = (momentum - M.dot(self._catch_up)) @ G + h * effort
+            target = G @ np.linalg.solve(G.T @ inertia @ G, momentum)
+            self._rotor_momentum = self._armature * target
+            # A follower that contact has moved off its leader returns within one step.
+            self._catch_up = (G @ q[self._leaders] + self._offset - q) / h
+            target = target + self._catch_up
+        else:
+            target = np.linalg.solve(inertia, momentum + h * effort)
+            self._rotor_momentum = self._armature * target
+        return M.dot(target - v) / h + bias
