@@ -6,17 +6,20 @@ from dataclasses import replace
 import numpy as np
 
 from poise.core.arrays import Array
+from poise.core.errors import InputError
 from poise.model.tree import GRAVITY, Link, Tree
 from poise.plants.client import load_body, pybullet
 from poise.plants.export import link_indices, padding, principal_inertia, write_urdf
 
 _UNLIMITED = 1e6
+_MAX_OVERLAP = 0.003
+"""Metres. PyBullet itself makes each of two meshes a millimetre larger."""
 
 
 class Body:
     """Frictionless rigid links on ideal joints, with stops, among the fixed things of `scene`.
 
-    Its coordinates are `joints`: the tree's moving joints and their followers, each on its own.
+    Its coordinates are `joints`: the tree's moving joints and their followers.
     """
 
     def __init__(self, tree: Tree, step: float, scene: Tree | None = None) -> None:
@@ -41,12 +44,22 @@ class Body:
         pybullet.setGravity(0, 0, -GRAVITY, self._client)
         pybullet.setTimeStep(step, self._client)
         self._remove_defaults()
+        self._add_gears()
         self._remove_padding(tree, step)
 
     def place(self, q: Array) -> None:
-        """Put the joints at `q`, at rest."""
+        """Put the joints at `q`, at rest. Raises `InputError` if that is inside the scene."""
         for index, position in zip(self.indices, q, strict=True):
             pybullet.resetJointState(self._body, index, position, 0.0, self._client)
+        # Pushing a link out along a direction in which it hardly moves takes enormous speeds.
+        pybullet.performCollisionDetection(self._client)
+        for contact in pybullet.getContactPoints(self._body, physicsClientId=self._client):
+            index, depth = contact[3], -contact[8]
+            if depth > _MAX_OVERLAP:
+                raise InputError(
+                    f"scene: link '{list(self._links)[index + 1]}' starts {1e3 * depth:.0f} mm"
+                    " inside it. Move the scene, or change start.position."
+                )
 
     def state(self) -> tuple[Sequence[float], Sequence[float]]:
         """Return the positions and the velocities."""
@@ -120,6 +133,25 @@ class Body:
         self._change(-1, linearDamping=0, angularDamping=0, maxJointVelocity=_UNLIMITED)
         for index in self.indices:
             self._change(index, jointLimitForce=_UNLIMITED)
+
+    def _add_gears(self) -> None:
+        """Tie followers to leaders in the contact solver, so that a blocked one stops the other."""
+        indices = {joint.name: i for joint, i in zip(self.joints, self.indices, strict=True)}
+        for joint in self.joints:
+            if tie := joint.mimic:
+                ends = self._body, indices[joint.name], self._body, indices[tie.joint]
+                unused = (1, 0, 0), (0, 0, 0), (0, 0, 0)
+                gear = pybullet.createConstraint(
+                    *ends, pybullet.JOINT_GEAR, *unused, physicsClientId=self._client
+                )
+                pybullet.changeConstraint(
+                    gear,
+                    gearRatio=-tie.multiplier,
+                    relativePositionTarget=tie.offset,
+                    erp=0.2,
+                    maxForce=_UNLIMITED,
+                    physicsClientId=self._client,
+                )
 
     def _remove_padding(self, tree: Tree, step: float) -> None:
         """Give links whose inertia no real body has the moments that their file states.

@@ -61,7 +61,13 @@ class BulletPlant:
         simulated = varied(tree, settings, tool, mass_rng)
         things = read_scene(scene) if scene else None
         self._body = Body(simulated, self.step, things)
-        self._mechanism = Mechanism(simulated, self._body, start, self.step)
+        self._window: Window | None = None
+        try:
+            self._mechanism = Mechanism(simulated, self._body, start, self.step)
+            self._window = Window(simulated, self._body.indices, things) if gui else None
+        except BaseException:
+            self.close()
+            raise
         self._payload_weight = np.array([0.0, 0.0, -GRAVITY * simulated.links[PAYLOAD].mass])
 
         self._driven = np.array([joint.role == "driven" for joint in tree.moving])
@@ -74,13 +80,7 @@ class BulletPlant:
         x = self._mechanism.x
         self._history = deque([x], maxlen=round(sensors.delay / self.step) + 1)
         self._visited = [x]
-        self._window: Window | None = None
         self._next_frame = 0.0
-        try:
-            self._window = Window(simulated, self._body.indices, things) if gui else None
-        except BaseException:
-            self.close()
-            raise
         self._draw()
 
     @property

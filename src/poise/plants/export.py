@@ -33,13 +33,15 @@ def write_urdf(tree: Tree, shapes: ShapeTag | None, *, scene: bool = False) -> s
     """Return the URDF text, with one kind of shapes or none. A scene's joints are all fixed."""
     robot = Element("robot", name="body")
     numbers = {name: str(index) for name, index in link_indices(tree).items()}
+    # What is bolted down cannot give way, so the solver must not find it touching the scene.
+    bolted = set() if scene else _bolted_links(tree)
     for name, number in numbers.items():
         link = tree.links[name]
         element = SubElement(robot, "link", name=number)
         _add_inertial(element, None if scene or name == tree.root else link)
         if shapes == "visual":
             _add_shapes(element, shapes, link.visuals or link.collisions, scene)
-        elif shapes == "collision":
+        elif shapes == "collision" and name not in bolted:
             _add_shapes(element, shapes, link.collisions, scene)
     for joint in tree.joints:
         element = SubElement(robot, "joint", name=numbers[joint.child], type="fixed")
@@ -48,6 +50,8 @@ def write_urdf(tree: Tree, shapes: ShapeTag | None, *, scene: bool = False) -> s
         _add_origin(element, resting_pose(joint))
         if not scene and joint.role not in ("fixed", "locked"):
             _add_motion(element, joint)
+    # PyBullet cuts a line after 8,191 characters, even in the middle of a number.
+    ElementTree.indent(robot)
     return ElementTree.tostring(robot, encoding="unicode")
 
 
@@ -72,6 +76,14 @@ def padding(link: Link) -> float:
     """
     least, middle, most = principal_inertia(link)[0]
     return float(max(0.0, 2 * (most - middle - least)))
+
+
+def _bolted_links(tree: Tree) -> set[str]:
+    bolted = {tree.root}
+    for joint in tree.joints:
+        if joint.role in ("fixed", "locked") and joint.parent in bolted:
+            bolted.add(joint.child)
+    return bolted
 
 
 def _add_inertial(element: Element, link: Link | None) -> None:

@@ -8,7 +8,7 @@ length h should end at the w' for which
 
 The body is given the effort that takes it there. M and the bias are PyBullet's own, and PyBullet
 still integrates and resolves contact. An impulse from a contact or a stop shows in M v, and so
-reaches the rotors and the leaders one step later.
+reaches the rotors one step later.
 """
 
 from collections.abc import Sequence
@@ -27,25 +27,23 @@ class Mechanism:
         self._body, self._h = body, step
         names = [joint.name for joint in tree.moving]
         joints = body.joints
-        self._G, self._offset = np.zeros((len(joints), len(names))), np.zeros(len(joints))
+        self._G, offset = np.zeros((len(joints), len(names))), np.zeros(len(joints))
         for row, joint in enumerate(joints):
-            tie = joint.mimic if joint.mimic else Mimic(joint.name, 1.0, 0.0)
+            tie = joint.mimic or Mimic(joint.name, 1.0, 0.0)
             self._G[row, names.index(tie.joint)] = tie.multiplier
-            self._offset[row] = tie.offset
-        self._leaders = np.flatnonzero([joint.role != "mimic" for joint in joints])
-        self._state_rows = np.concatenate([self._leaders, self._leaders + len(joints)])
+            offset[row] = tie.offset
+        self._state_rows = np.flatnonzero([joint.role != "mimic" for joint in joints] * 2)
         self._armature = np.array([joint.armature for joint in joints])
         self._friction = step * np.array([joint.friction for joint in joints])
         self._diagonal = self._armature + step * np.array([joint.damping for joint in joints])
         self._coupled, self._rubs = len(joints) > len(names), bool(self._friction.any())
         self._ideal = not (self._coupled or self._rubs or self._diagonal.any())
         self._rotor_momentum = np.zeros(len(joints))
-        self._catch_up = np.zeros(len(joints))
-        body.place(self._G @ start + self._offset)
+        body.place(self._G @ start + offset)
         self._read()
 
     def step(self, effort: Array) -> None:
-        """Advance one step under `effort`, and renew `q` and `x`."""
+        """Advance one step under `effort`, and renew the body's `q` and the state `x`."""
         self._body.step(effort if self._ideal else self._corrected(effort))
         self._read()
 
@@ -75,14 +73,9 @@ class Mechanism:
         inertia.ravel()[:: count + 1] += diagonal
         momentum = M.dot(v) + self._rotor_momentum - h * bias
         if self._coupled:
-            G, q = self._G, self._full[:count]
-            momentum = (momentum - M.dot(self._catch_up)) @ G + h * effort
-            target = G @ np.linalg.solve(G.T @ inertia @ G, momentum)
-            self._rotor_momentum = self._armature * target
-            # A follower that contact has moved off its leader returns within one step.
-            self._catch_up = (G @ q[self._leaders] + self._offset - q) / h
-            target = target + self._catch_up
+            G = self._G
+            target = G @ np.linalg.solve(G.T @ inertia @ G, momentum @ G + h * effort)
         else:
             target = np.linalg.solve(inertia, momentum + h * effort)
-            self._rotor_momentum = self._armature * target
+        self._rotor_momentum = self._armature * target
         return M.dot(target - v) / h + bias

@@ -9,7 +9,7 @@ from ruamel.yaml import YAML, YAMLError, events
 from ruamel.yaml.constructor import DuplicateKeyError, SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError
 
-from poise.core.errors import InputError, located
+from poise.core.errors import InputError, located, unknown_name
 from poise.core.files import read_bytes
 from poise.core.settings import Settings
 from poise.tasks.faults import explain, refuse_booleans_as_numbers
@@ -26,7 +26,7 @@ def read_settings(path: Path, model: type[S], overrides: Sequence[str] = ()) -> 
     """Return the YAML 1.2 file `path` as a `model`, after `overrides` of the form key.path=value.
 
     An override's value is YAML. It creates missing blocks; a number in its path picks an entry of
-    a list, or appends one if it is the list's length; and the value null removes the key.
+    a list, or appends one if it is the list's length; and the value null removes a key that exists.
     """
     with located(path):
         data = _load(read_bytes(path, MAX_BYTES))
@@ -113,7 +113,7 @@ def _syntax_message(error: MarkedYAMLError) -> str:
     elif "'\\t'" in problem:
         problem = "YAML does not allow a tab here. Use spaces"
     else:
-        problem += ". Check the indentation, brackets and quotes there"
+        problem += ". Check the indentation, brackets, quotes and the plain space after each colon"
     mark = error.problem_mark or error.context_mark
     return f"line {mark.line + 1}: {problem}." if mark else f"{problem}."
 
@@ -127,6 +127,8 @@ def _override(data: dict[str, Any], override: str) -> None:
     block: Any = data
     for depth, key in enumerate(keys):
         with located(".".join(keys[:depth]) or key):
+            if value is None and isinstance(block, dict) and key not in block:
+                raise InputError(f"nothing to remove: {unknown_name('key', key, block)}")
             slot = _slot(block, key)
         if depth == len(keys) - 1:
             block[slot] = value
