@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+# A sourced ROS 2 brings its own rclpy and colcon, and the wheels must never shadow them.
+ifdef ROS_DISTRO
+VENV_OPTIONS := --system-site-packages
+demo_EXTRAS :=
+test_EXTRAS := [dev]
+else
+VENV_OPTIONS :=
+demo_EXTRAS := [ros]
+test_EXTRAS := [ros,dev]
+endif
+
+.PHONY: demo test
+
+demo: .venv/installed-demo
+	$(BIN)/poise up cartpole_swingup --episode
+
+test: .venv/installed-test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest
+
+.venv/installed-%: pyproject.toml | .venv/pyvenv.cfg
+	$(BIN)/python -m pip install --editable '.$($*_EXTRAS)'
+	touch $@
+
+.venv/pyvenv.cfg:
+	$(PYTHON) -m venv $(VENV_OPTIONS) .venv
+	touch .venv/COLCON_IGNORE

@@ -1,0 +1,7 @@
+# The whole effort wanted, gravity included, for the estimate that has the same header.stamp.
+std_msgs/Header header
+string robot
+string[] driven_names
+
+# One entry for each of driven_names, in N m or N.
+float64[] effort

@@ -1,0 +1,24 @@
+import itertools
+import os
+
+import pytest
+
+from poise.ros.environment import prepare
+from poise.ros.interfaces import load_interfaces
+
+# Test modules import the message package, so it must exist before they are collected.
+prepare()
+load_interfaces()
+
+# Two runs of the suite on one machine start far apart, as a rule.
+_domains = itertools.count(os.getpid() * 37)
+
+
+@pytest.fixture(autouse=True)
+def domain(monkeypatch):
+    """A DDS domain on loopback for this test and the processes that it starts."""
+    # Up to 101, the domain's ports lie below those that Linux hands out at random.
+    number = 1 + next(_domains) % 101
+    monkeypatch.setenv("ROS_DOMAIN_ID", str(number))
+    monkeypatch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
+    return number

@@ -1,0 +1,116 @@
+import dataclasses
+
+import numpy as np
+import pytest
+from geometry_msgs.msg import PoseStamped
+from rclpy.serialization import deserialize_message, serialize_message
+from sensor_msgs.msg import JointState
+
+from poise.core.errors import InputError
+from poise.core.messages import Applied, Command, Estimate, Measurement, Plan, Status
+from poise.ros.convert import Converter
+from poise.ros.topics import TOPICS
+
+ROBOT = Converter("crane", ["a", "b", "c"], ["a", "c"])
+STAMP = 1798881415.1234567
+NOTHING = np.empty(0)
+draw = np.random.default_rng(0).normal
+
+PLAN = Plan(
+    STAMP, 0.05, draw(size=(5, 6)), draw(size=(4, 2)), draw(size=(4, 2, 6)), 2.5, 3, "stalled"
+)
+ESTIMATE = Estimate(STAMP, draw(size=6), draw(size=3), STAMP - 0.01, True)
+OWN = [
+    ESTIMATE,
+    PLAN,
+    Command(STAMP, np.array([np.nan, np.inf])),
+    Applied(STAMP, draw(size=2)),
+    Status(STAMP, 1.5, 0.1, 0.2, "tripped", "failure", "stale command"),
+]
+MEASUREMENTS = [
+    Measurement(STAMP, ("c", "a"), draw(size=2), np.array([np.nan, 1.0]), draw(size=2)),
+    Measurement(STAMP, ("b",), draw(size=1), NOTHING, NOTHING),
+]
+
+
+def sent(message):
+    """Return `message` as another process would get it."""
+    topic = TOPICS[type(message)]
+    return deserialize_message(serialize_message(topic.encode(ROBOT, message)), topic.ros_type)
+
+
+def name_of(message):
+    return type(message).__name__
+
+
+@pytest.mark.parametrize("message", OWN + MEASUREMENTS, ids=name_of)
+def test_a_message_crosses_the_wire_bit_for_bit(message):
+    received = TOPICS[type(message)].decode(ROBOT, sent(message), 0.0)
+    np.testing.assert_equal(dataclasses.asdict(received), dataclasses.asdict(message))
+
+
+def test_a_plan_is_laid_out_as_its_definition_says():
+    ros = sent(PLAN)
+    knot, driven, joint = 2, 1, 2
+    assert ros.velocity[knot * 3 + joint] == PLAN.xs[knot, 3 + joint]
+    assert ros.position_gain[(knot * 2 + driven) * 3 + joint] == PLAN.gains[knot, driven, joint]
+
+
+def test_a_stamp_just_under_a_whole_second_carries_over():
+    stamp = sent(Command(4.9999999999, np.zeros(2))).header.stamp
+    assert (stamp.sec, stamp.nanosec) == (5, 0)
+
+
+@pytest.mark.parametrize("message", OWN, ids=name_of)
+@pytest.mark.parametrize(
+    ("other", "difference"),
+    [
+        (dataclasses.replace(ROBOT, robot="digger"), "'crane'.*'digger'"),
+        (Converter("crane", ["c", "b", "a"], ["c", "a"]), r"names is \['a', .*\['c', "),
+    ],
+    ids=["robot", "order"],
+)
+def test_another_robots_message_is_refused_naming_the_difference(message, other, difference):
+    with pytest.raises(InputError, match=difference):
+        TOPICS[type(message)].decode(other, sent(message), 0.0)
+
+
+@pytest.mark.parametrize(
+    ("message", "field", "value"),
+    [
+        (PLAN, "velocity_gain", [1.0]),
+        (PLAN, "dt", 0.0),
+        (PLAN, "horizon", 0),
+        (PLAN, "status", "fine"),
+        (ESTIMATE, "velocity", []),
+        (MEASUREMENTS[0], "position", [1.0]),
+        (MEASUREMENTS[1], "effort", [1.0, 2.0]),
+    ],
+)
+def test_a_malformed_message_is_refused_naming_the_field(message, field, value):
+    ros = sent(message)
+    setattr(ros, field, value)
+    with pytest.raises(InputError, match=field):
+        TOPICS[type(message)].decode(ROBOT, ros, 0.0)
+
+
+def test_a_measurement_without_a_stamp_is_as_old_as_its_arrival():
+    assert ROBOT.decode_measurement(JointState(name=["a"], position=[1.0]), 7.5).stamp == 7.5
+
+
+def test_a_joint_goal_needs_a_position_for_each_name():
+    goal = ROBOT.decode_joint_goal(JointState(name=["c"], position=[0.5]), 0.0)
+    assert (goal.names, goal.position.tolist()) == (("c",), [0.5])
+    with pytest.raises(InputError, match="position holds 0 numbers"):
+        ROBOT.decode_joint_goal(JointState(name=["c"]), 0.0)
+
+
+def test_a_pose_goal_keeps_its_frame_and_its_quaternion():
+    ros = PoseStamped()
+    ros.header.frame_id = "table"
+    ros.pose.position.y = 0.3
+    ros.pose.orientation.x, ros.pose.orientation.w = 0.6, 0.8
+    goal = ROBOT.decode_pose_goal(ros, 0.0)
+    assert goal.reference == "table"
+    assert goal.xyz.tolist() == [0, 0.3, 0]
+    assert goal.quaternion.tolist() == [0.6, 0, 0, 0.8]
