@@ -1,0 +1,158 @@
+"""CasADi's scalar operations as LLVM instructions, on one double or on a vector of them."""
+
+import math
+import struct
+
+import casadi as ca
+
+from poise.core.errors import InputError
+
+# No flag that assumes finite numbers: callers rely on NaN coming out where it goes in.
+_FLAGS = "contract arcp"
+
+_ARITHMETIC = {
+    ca.OP_ADD: "fadd",
+    ca.OP_SUB: "fsub",
+    ca.OP_MUL: "fmul",
+    ca.OP_DIV: "fdiv",
+    ca.OP_FMOD: "frem",
+}
+_COMPARISONS = {ca.OP_LT: "olt", ca.OP_LE: "ole", ca.OP_EQ: "oeq", ca.OP_NE: "une"}
+_INTRINSICS = {
+    ca.OP_SQRT: "sqrt",
+    ca.OP_FABS: "fabs",
+    ca.OP_FLOOR: "floor",
+    ca.OP_CEIL: "ceil",
+    ca.OP_FMIN: "minimum",
+    ca.OP_FMAX: "maximum",
+    ca.OP_COPYSIGN: "copysign",
+}
+_C_LIBRARY = {
+    getattr(ca, f"OP_{name.upper()}"): name
+    for name in (
+        *("tan", "asin", "acos", "atan", "atan2", "hypot", "erf", "remainder"),
+        *("exp", "expm1", "log", "log1p", "pow"),
+        *("sinh", "cosh", "tanh", "asinh", "acosh", "atanh"),
+    )
+} | {ca.OP_CONSTPOW: "pow"}
+
+# What is left of π beyond the nearest double.
+_PI_REST = math.sin(math.pi)
+# Enough of Taylor's series that the first term left out is below rounding on [−π/2, π/2].
+_TAYLOR_TERMS = 11
+
+
+class Instructions:
+    """Straight-line IR. Each method appends to `lines` and returns the name of its result."""
+
+    def __init__(self, lanes: int) -> None:
+        self.type = "double" if lanes == 1 else f"<{lanes} x double>"
+        self.lines: list[str] = []
+        self.definitions: dict[str, str] = {}
+        self._lanes = lanes
+        self._mask = self.type.replace("double", "i1")
+
+    def value(self, instruction: str) -> str:
+        name = f"%t{len(self.lines)}"
+        self.lines.append(f"{name} = {instruction}")
+        return name
+
+    def constant(self, number: float) -> str:
+        literal = "0x" + struct.pack(">d", number).hex()
+        if self._lanes == 1:
+            return literal
+        return "<" + ", ".join([f"double {literal}"] * self._lanes) + ">"
+
+    def broadcast(self, scalar: str) -> str:
+        if self._lanes == 1:
+            return scalar
+        first = self.value(f"insertelement {self.type} poison, double {scalar}, i32 0")
+        order = f"<{self._lanes} x i32> zeroinitializer"
+        return self.value(f"shufflevector {self.type} {first}, {self.type} poison, {order}")
+
+    def operation(self, operation: int, *operands: str) -> str:
+        """Return the result of one of CasADi's `OP_` codes."""
+        a, b = operands[0], operands[-1]
+        zero, one = self.constant(0.0), self.constant(1.0)
+        if operation in _ARITHMETIC:
+            return self._arithmetic(_ARITHMETIC[operation], a, b)
+        if operation in _COMPARISONS:
+            return self._select(_COMPARISONS[operation], a, b, one, zero)
+        if operation in _INTRINSICS:
+            return self._intrinsic(_INTRINSICS[operation], *operands)
+        if operation in _C_LIBRARY:
+            return self._lane_by_lane(_C_LIBRARY[operation], *operands)
+        match operation:
+            case ca.OP_ASSIGN:
+                return a
+            case ca.OP_NEG:
+                return self.value(f"fneg {self.type} {a}")
+            case ca.OP_TWICE:
+                return self._arithmetic("fadd", a, a)
+            case ca.OP_SQ:
+                return self._arithmetic("fmul", a, a)
+            case ca.OP_INV:
+                return self._arithmetic("fdiv", one, a)
+            case ca.OP_SIN | ca.OP_COS:
+                return self._sinusoid(a, first_power=int(operation == ca.OP_SIN))
+            case ca.OP_SIGN:
+                return self._select("one", a, zero, self._intrinsic("copysign", one, a), a)
+            case ca.OP_IF_ELSE_ZERO:
+                return self._select("une", a, zero, b, zero)
+            case ca.OP_NOT:
+                return self._select("oeq", a, zero, one, zero)
+            case ca.OP_AND:
+                return self._select("une", a, zero, self._select("une", b, zero, one, zero), zero)
+            case ca.OP_OR:
+                return self._select("une", a, zero, one, self._select("une", b, zero, one, zero))
+        names = [n for n in dir(ca) if n.startswith("OP_") and getattr(ca, n) == operation]
+        raise InputError(f"CasADi's {names[0]} cannot be compiled. Use elementary functions.")
+
+    def _arithmetic(self, name: str, a: str, b: str) -> str:
+        return self.value(f"{name} {_FLAGS} {self.type} {a}, {b}")
+
+    def _select(self, comparison: str, a: str, b: str, then: str, otherwise: str) -> str:
+        test = self.value(f"fcmp {comparison} {self.type} {a}, {b}")
+        kind = self.type
+        return self.value(f"select {self._mask} {test}, {kind} {then}, {kind} {otherwise}")
+
+    def _call(self, name: str, kind: str, *operands: str) -> str:
+        self.definitions[name] = f"declare {kind} @{name}({', '.join([kind] * len(operands))})"
+        return self.value(f"call {kind} @{name}({', '.join(f'{kind} {a}' for a in operands)})")
+
+    def _intrinsic(self, name: str, *operands: str) -> str:
+        suffix = "f64" if self._lanes == 1 else f"v{self._lanes}f64"
+        return self._call(f"llvm.{name}.{suffix}", self.type, *operands)
+
+    def _lane_by_lane(self, name: str, *operands: str) -> str:
+        if self._lanes == 1:
+            return self._call(name, "double", *operands)
+        result = "poison"
+        for lane in range(self._lanes):
+            scalars = [self.value(f"extractelement {self.type} {a}, i32 {lane}") for a in operands]
+            scalar = self._call(name, "double", *scalars)
+            result = self.value(f"insertelement {self.type} {result}, double {scalar}, i32 {lane}")
+        return result
+
+    def _sinusoid(self, angle: str, first_power: int) -> str:
+        """Return the sine (first power 1) or cosine (0), without a call that spills registers.
+
+        With angle = k·π + r and |r| ≤ π/2, either function is (−1)ᵏ times its value at r.
+        """
+
+        def times(a: str, number: float) -> str:
+            return self._arithmetic("fmul", a, self.constant(number))
+
+        k = self._intrinsic("rint", times(angle, 1 / math.pi))
+        r = self._arithmetic("fsub", angle, times(k, math.pi))
+        r = self._arithmetic("fsub", r, times(k, _PI_REST))
+        square = self._arithmetic("fmul", r, r)
+        terms = [(-1) ** i / math.factorial(2 * i + first_power) for i in range(_TAYLOR_TERMS)]
+        total = self.constant(terms[-1])
+        for term in reversed(terms[:-1]):
+            total = self._arithmetic("fmul", total, square)
+            total = self._arithmetic("fadd", total, self.constant(term))
+        if first_power:
+            total = self._arithmetic("fmul", total, r)
+        half = times(k, 0.5)
+        return self._select("oeq", half, self._intrinsic("floor", half), total, times(total, -1.0))
