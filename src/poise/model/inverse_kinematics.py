@@ -1,0 +1,89 @@
+"""Joint positions that put a frame at a target."""
+
+import casadi as ca
+import numpy as np
+
+from poise.compiler.graph import Graph, symbols
+from poise.compiler.parameters import Parameters
+from poise.core.angles import wrapped
+from poise.core.arrays import Array
+from poise.model.envelope import Envelope, random_positions
+from poise.model.equations import solve
+from poise.model.target import Target, rotation_error
+
+_STARTS = 128
+_ROUNDS, _STEPS_PER_ROUND = 12, 10
+# Errors are in robot lengths. A radian counts as this many.
+_RADIAN = 0.3
+# A solution whose error is within this of the best is as good, so the nearest of them is taken.
+_AS_GOOD = 1e-4
+_LARGEST_STEP = 0.5
+
+
+class InverseKinematics:
+    """Damped least squares from many starts at once, inside [lower, upper].
+
+    The first starts lie close to the robot, so a near solution is found if there is one.
+    """
+
+    def __init__(self, envelope: Envelope, frame: str, lower: Array, upper: Array) -> None:
+        robot = envelope.robot
+        self._robot, self._frame, self._unit = robot, frame, envelope.unit
+        self._far = random_positions(robot, envelope.size, _STARTS)
+        leaders = [joint.mimic.joint for joint in robot.tree.joints if joint.mimic]
+        self._periodic = ~robot.prismatic & ~np.isin(robot.joint_names, leaders)
+        self._spread = np.minimum(1.0, (2 * np.arange(_STARTS) / _STARTS) ** 2)[:, None]
+        self._parameters = Parameters(
+            xyz=np.zeros(3),
+            rotation=np.eye(3),
+            turns=0.0,
+            size=envelope.size,
+            unit=envelope.unit,
+            lower=lower,
+            upper=upper,
+        )
+        kernel = robot.kernel("inverse kinematics", frame, self._graph, wide=True)
+        self._qs, self._errors = np.zeros((2, _STARTS, robot.n)), np.zeros(_STARTS)
+        self._steps = [
+            kernel.bind(source, self._parameters.values, result, self._errors, rows=_STARTS)
+            for source, result in (self._qs, self._qs[::-1])
+        ]
+
+    def solve(self, target: Target, near: Array) -> Array:
+        """Return the positions that reach `target` soonest from `near`, or else come closest."""
+        p = self._parameters
+        p["xyz"], p["turns"] = target.xyz, 0.0 if target.rotation is None else _RADIAN
+        p["rotation"] = np.eye(3) if target.rotation is None else target.rotation
+        qs = self._qs[0]
+        qs[:] = np.clip(near + self._spread * (self._far - near), p["lower"], p["upper"])
+        for _ in range(_ROUNDS):
+            for step in self._steps * (_STEPS_PER_ROUND // 2):
+                step()
+            if self._errors[0] < _AS_GOOD / 100:
+                break
+        # A joint with more than a turn of range gives the same pose a whole turn nearer.
+        turned = near + wrapped(qs - near, 1.0, np.floor)
+        qs = np.where(self._periodic & (p["lower"] <= turned) & (turned <= p["upper"]), turned, qs)
+        travel = np.linalg.norm((qs - near) / self._unit, axis=1)
+        good = self._errors <= np.nanmin(self._errors) + _AS_GOOD
+        return qs[np.argmin(np.where(good, travel, np.inf))]
+
+    def _graph(self) -> Graph:
+        q, (values, p) = symbols(self._robot.n), self._parameters.symbols()
+        position, rotation = self._robot.equations.frame_pose(q, self._frame)
+        error = ca.vertcat(
+            (position - p["xyz"]) / p["size"], p["turns"] * rotation_error(rotation, p["rotation"])
+        )
+        slopes = ca.jacobian(error, q) @ ca.diag(p["unit"])
+        downhill = -slopes.T @ error
+        blocked = ca.logic_or(
+            ca.logic_and(q <= p["lower"], downhill < 0), ca.logic_and(q >= p["upper"], downhill > 0)
+        )
+        slopes = slopes @ ca.diag(1 - blocked)
+        # Damping that grows with the error settles on the closest pose to a target out of reach.
+        distance = ca.norm_2(error)
+        damping = 1e-9 + distance * ca.fmin(0.5, 0.02 + 5 * distance)
+        move = -slopes.T @ solve(slopes @ slopes.T + damping * ca.SX.eye(6), error)
+        move *= p["unit"] / ca.fmax(1, ca.norm_inf(move) / _LARGEST_STEP)
+        moved = ca.fmin(ca.fmax(q + move, p["lower"]), p["upper"])
+        return Graph([q], [moved, distance], [values])

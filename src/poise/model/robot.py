@@ -1,0 +1,133 @@
+"""A robot's joints, limits and compiled dynamics."""
+
+import hashlib
+from collections.abc import Callable
+from functools import cached_property
+
+import casadi as ca
+import numpy as np
+from numpy.typing import ArrayLike
+
+from poise.compiler.graph import Graph, symbols
+from poise.compiler.kernel import Kernel
+from poise.core.angles import wrapped
+from poise.core.arrays import Array, Expression, checked
+from poise.core.errors import InputError, unknown_name
+from poise.model.equations import Equations
+from poise.model.tree import Tree
+
+
+class Robot:
+    """A fixed-base robot with n moving joints, m of them driven.
+
+    Arrays follow `joint_names`, and efforts `u` follow `driven_names`. Units are SI.
+    """
+
+    def __init__(self, tree: Tree) -> None:
+        self.tree = tree
+        joints = tree.moving
+        self.joint_names = [joint.name for joint in joints]
+        self.driven_names = [joint.name for joint in tree.driven]
+        self.n, self.m = len(self.joint_names), len(self.driven_names)
+        self.driven = [self.joint_names.index(name) for name in self.driven_names]
+        """Where the driven joints are among the moving ones."""
+        self.lower = np.array([joint.lower for joint in joints], dtype=np.float64)
+        self.upper = np.array([joint.upper for joint in joints], dtype=np.float64)
+        self.velocity_limit = np.array([joint.velocity_limit for joint in joints], dtype=np.float64)
+        self.effort_limit = np.array(
+            [joint.effort_limit for joint in tree.driven], dtype=np.float64
+        )
+        self.prismatic = np.array([joint.kind == "prismatic" for joint in joints])
+        self.circular = np.array([j.kind == "continuous" for j in joints] + [0] * self.n, float)
+        """For each entry of a state, 1 where it is an angle that wraps."""
+        self._frame_kernels: dict[str, Kernel] = {}
+
+    def acceleration(self, q: ArrayLike, v: ArrayLike, u: ArrayLike) -> Array:
+        """Return the joints' accelerations under the efforts `u`."""
+        n = (self.n,)
+        return self._forward(checked("q", q, n), checked("v", v, n), checked("u", u, (self.m,)))[0]
+
+    def inverse_dynamics(self, q: ArrayLike, v: ArrayLike, a: ArrayLike) -> Array:
+        """Return the effort on each moving joint that gives `a`, with damping and friction."""
+        n = (self.n,)
+        return self._inverse(checked("q", q, n), checked("v", v, n), checked("a", a, n))[0]
+
+    def gravity(self, q: ArrayLike) -> Array:
+        """Return the effort on each moving joint that holds the robot still at `q`."""
+        return self.inverse_dynamics(q, np.zeros(self.n), np.zeros(self.n))
+
+    def mass_matrix(self, q: ArrayLike) -> Array:
+        """Return M(q), with the armature."""
+        return self.statics(checked("q", q, (self.n,))[None])[0][0]
+
+    def statics(self, qs: Array) -> tuple[Array, Array, Array]:
+        """Return M, the gravity effort g, and ∂g/∂q, for each row of `qs`."""
+        mass, gravity, stiffness = self._statics(qs, rows=len(qs))
+        return mass.reshape(-1, self.n, self.n), gravity, stiffness.reshape(-1, self.n, self.n)
+
+    def frame_pose(self, q: ArrayLike, link: str) -> Array:
+        """Return the (4, 4) pose of `link` in the root link's frame."""
+        if link not in self.tree.links:
+            raise InputError(unknown_name("link", link, self.tree.links))
+        if link not in self._frame_kernels:
+
+            def build() -> Graph:
+                q = symbols(self.n)
+                position, rotation = self.equations.frame_pose(q, link)
+                return Graph([q], [ca.blockcat([[rotation, position], [ca.SX(1, 3), 1]])])
+
+            self._frame_kernels[link] = self.kernel("kinematics", link, build)
+        return self._frame_kernels[link](checked("q", q, (self.n,)))[0]
+
+    def difference(self, a: Array, b: Array) -> Array:
+        """Return a − b for positions or for states, the short way round a continuous joint."""
+        return wrapped(a - b, self.circular[: np.shape(a)[-1]], np.floor)
+
+    def symbolic_difference(self, a: Expression, b: Expression) -> Expression:
+        """Return `difference` as an expression."""
+        return wrapped(a - b, ca.SX(self.circular[: a.numel()]), ca.floor)
+
+    @cached_property
+    def equations(self) -> Equations:
+        return Equations(self.tree)
+
+    def kernel(
+        self, label: str, key: object, build: Callable[[], Graph], *, wide: bool = False
+    ) -> Kernel:
+        """Return the kernel of a graph that depends on this robot and on `key` alone."""
+        return Kernel(f"the robot's {label}", (self._identity, key), build, wide=wide)
+
+    @cached_property
+    def _identity(self) -> str:
+        links = [(k.name, k.mass, k.center, k.inertia) for k in self.tree.links.values()]
+        joints = [tuple(vars(joint).values()) for joint in self.tree.joints]
+        # An array's repr is rounded, and a list's is not.
+        exact = [
+            [x.tolist() if isinstance(x, np.ndarray) else x for x in row] for row in links + joints
+        ]
+        return hashlib.sha256(repr(exact).encode()).hexdigest()
+
+    @cached_property
+    def _forward(self) -> Kernel:
+        def build() -> Graph:
+            q, v, u, model = symbols(self.n), symbols(self.n), symbols(self.m), self.equations
+            return Graph([q, v, u], [model.acceleration(q, v, model.on_all_joints(u))])
+
+        return self.kernel("forward dynamics", None, build)
+
+    @cached_property
+    def _inverse(self) -> Kernel:
+        def build() -> Graph:
+            q, v, a = symbols(self.n), symbols(self.n), symbols(self.n)
+            return Graph([q, v, a], [self.equations.inverse_dynamics(q, v, a)])
+
+        return self.kernel("inverse dynamics", None, build)
+
+    @cached_property
+    def _statics(self) -> Kernel:
+        def build() -> Graph:
+            q = symbols(self.n)
+            gravity = self.equations.gravity(q)
+            return Graph([q], [self.equations.mass(q), gravity, ca.jacobian(gravity, q)])
+
+        return self.kernel("mass and weight", None, build)
