@@ -1,0 +1,179 @@
+"""The iLQR iteration, as one routine around a problem's three kernels.
+
+Limits on the state are an augmented Lagrangian: a penalty of stiffness ρ on the distance past a
+limit, shifted by a multiplier that grows until the limit holds.
+"""
+
+import math
+from typing import NamedTuple
+
+from poise.compiler.linalg import copy
+from poise.compiler.primitives import run
+from poise.compiler.routine import compiled
+from poise.control.riccati import Riccati, backward
+from poise.core.arrays import Array
+from poise.core.messages import PlanStatus
+
+STATUSES: tuple[PlanStatus, ...] = ("converged", "max_iterations", "stalled", "failed")
+_CONVERGED, _MAX_ITERATIONS, _STALLED, _FAILED = range(4)
+
+# Entries of `Work.knobs`, of `Work.options` and of `Work.report`.
+STEP, STIFFNESS = range(2)
+MOST_ITERATIONS, TOLERANCE, MOST_ROUNDS = range(3)
+COST, ITERATIONS, VIOLATION = range(3)
+
+_LINE_SEARCH_STEPS = 9
+_SUFFICIENT_DECREASE = 1e-3
+_LEAST_DAMPING, _MOST_DAMPING = 1e-4, 1e8
+# Passing a limit by a whole unit at every knot costs this many times the plan's own cost.
+_FIRST_STIFFNESS = 200.0
+# In units of the limit's scale; less than the margin that the planner keeps.
+_ALLOWED_VIOLATION = 1e-3
+
+
+class Trajectory(NamedTuple):
+    xs: Array
+    us: Array
+    multipliers: Array
+    """What each multiplier should become, given this trajectory."""
+    final: Array
+    """The expansion of the last knot's cost. The plan's is the Riccati pass's `final`."""
+
+
+class Work(NamedTuple):
+    """A problem's kernels, by address, and the buffers that they work on."""
+
+    rollout_kernel: int
+    expansion_kernel: int
+    final_kernel: int
+    plan: Trajectory
+    trial: Trajectory
+    costs: Array
+    """The task's cost and the limits' penalty at each of the trial's knots."""
+    x_references: Array
+    u_references: Array
+    multipliers: Array
+    parameters: Array
+    knobs: Array
+    limit: Array
+    unit: Array
+    options: Array
+    report: Array
+
+
+@compiled
+def descend(work: Work, riccati: Riccati) -> int:
+    """Improve `work.plan` from the state `work.trial.xs[0]`; return an index into `STATUSES`.
+
+    The first guess is the plan's efforts with the feedback of `riccati.gains` about its states.
+    """
+    plan, knobs, report = work.plan, work.knobs, work.report
+    steps, rounds = len(plan.us), int(work.options[MOST_ROUNDS])
+    knobs[STIFFNESS], report[ITERATIONS], report[VIOLATION] = 1.0, 0.0, 0.0
+    merit = _try(work, riccati.gains, 0.0)
+    report[COST] = _accept(work)
+    if not math.isfinite(merit):
+        return _FAILED
+    # What it costs to end a large move away: a scale that does not vanish at the goal.
+    scale = 0.0
+    for i in range(len(work.unit)):
+        scale += riccati.final[i, i] * work.unit[i] ** 2 / len(work.unit)
+    knobs[STIFFNESS] = _FIRST_STIFFNESS * (report[COST] + scale) / steps + 1e-300
+
+    status, last_violation = _CONVERGED, math.inf
+    for _ in range(max(rounds, 1)):
+        if rounds > 0:
+            merit = _try(work, riccati.gains, 0.0)
+            _accept(work)
+        status = _minimise(work, riccati, merit, 1e-9 * scale)
+        violation = 0.0
+        for t in range(1, steps + 1):
+            for i in range(work.multipliers.shape[1]):
+                gap = abs(plan.multipliers[t, i] - work.multipliers[t, i]) / knobs[STIFFNESS]
+                violation = max(violation, gap)
+                work.multipliers[t, i] = plan.multipliers[t, i]
+        report[VIOLATION] = violation
+        if violation <= _ALLOWED_VIOLATION or status == _MAX_ITERATIONS or status == _FAILED:
+            return status
+        if violation > 0.25 * last_violation:
+            knobs[STIFFNESS] *= 5.0
+        last_violation = violation
+    return _STALLED
+
+
+@compiled
+def _minimise(work: Work, riccati: Riccati, merit: float, negligible: float) -> int:
+    plan, report, most = work.plan, work.report, work.options[MOST_ITERATIONS]
+    steps, damping, moved = len(plan.us), 0.0, True
+    while damping <= _MOST_DAMPING:
+        if moved:
+            inputs = (plan.xs, plan.us, work.x_references, work.u_references, work.multipliers)
+            shared = (work.parameters, work.knobs)
+            run(work.expansion_kernel, steps, inputs + shared + (riccati.dynamics, riccati.costs))
+        moved = False
+        if not backward(riccati, plan.us, work.limit, damping):
+            if damping * 10.0 > _MOST_DAMPING:
+                return _FAILED
+            damping = max(10.0 * damping, _LEAST_DAMPING)
+            continue
+        slope, bend = riccati.change[0], riccati.change[1]
+        if not math.isfinite(slope + bend):
+            return _FAILED
+        if -(slope + bend) <= work.options[TOLERANCE] * merit + negligible:
+            return _CONVERGED if damping <= 1.0 else _STALLED
+        if report[ITERATIONS] >= most:
+            return _MAX_ITERATIONS
+
+        step = 1.0
+        for _ in range(_LINE_SEARCH_STEPS):
+            tried = _try(work, riccati.gains, step)
+            if tried - merit < _SUFFICIENT_DECREASE * step * (slope + step * bend):
+                merit, moved = tried, True
+                break
+            step *= 0.5
+        if moved:
+            report[COST] = _accept(work)
+            report[ITERATIONS] += 1.0
+            if report[ITERATIONS] >= most:
+                return _MAX_ITERATIONS
+        if step >= 0.5:
+            damping = 0.1 * damping if damping > _LEAST_DAMPING else 0.0
+        elif step < 0.1:
+            damping = max(10.0 * damping, _LEAST_DAMPING)
+    return _STALLED
+
+
+@compiled
+def _try(work: Work, gains: Array, step: float) -> float:
+    """Roll out `work.trial` and return its merit."""
+    plan, trial, steps = work.plan, work.trial, len(gains)
+    work.knobs[STEP] = step
+    shared = (work.parameters, work.knobs)
+    inputs = (trial.xs, plan.xs, plan.us, gains)
+    references = (work.x_references, work.u_references, work.multipliers)
+    outputs = (trial.us, trial.xs[1], work.costs, trial.multipliers)
+    run(work.rollout_kernel, steps, inputs + references + shared + outputs)
+    last = (trial.xs[steps], work.x_references[steps], work.multipliers[steps])
+    ends = (trial.final, work.costs[steps], trial.multipliers[steps])
+    run(work.final_kernel, 1, last + shared + ends)
+    # No effort can mend a limit that the first knot passes.
+    merit = -work.costs[0, 1]
+    for t in range(steps + 1):
+        merit += work.costs[t, 0] + work.costs[t, 1]
+    for i in range(trial.xs.shape[1]):
+        merit += 0.0 * trial.xs[steps, i]  # A state that is not finite, whether or not it costs.
+    return merit
+
+
+@compiled
+def _accept(work: Work) -> float:
+    """Make the trial the plan, and return its cost."""
+    plan, trial = work.plan, work.trial
+    copy(plan.xs, trial.xs)
+    copy(plan.us, trial.us)
+    copy(plan.multipliers, trial.multipliers)
+    copy(plan.final, trial.final)
+    cost = 0.0
+    for t in range(len(work.costs)):
+        cost += work.costs[t, 0]
+    return cost

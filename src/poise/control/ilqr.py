@@ -1,0 +1,64 @@
+"""The iterative linear-quadratic regulator, for one whole solve."""
+
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from poise.control.entropy import GaussianController
+from poise.control.problem import Problem
+from poise.control.solver import Solver
+from poise.core.arrays import checked
+from poise.core.errors import InputError
+from poise.core.messages import Plan
+
+_TOLERANCE, _ROUNDS = 1e-7, 12
+
+
+class HasProblem(Protocol):
+    @property
+    def problem(self) -> Problem: ...
+
+
+class ILQR:
+    """Plans for a task's robot, goal, cost and limits. All machine code is loaded on creation."""
+
+    def __init__(self, task: HasProblem) -> None:
+        self._problem = problem = task.problem
+        self._solver = Solver(problem)
+        self._solver.aim(problem.target, problem.start)
+
+    def solve(self, x0: ArrayLike, us: ArrayLike | None = None, max_iterations: int = 100) -> Plan:
+        """Return the plan from x0 = [q, v]. No call depends on an earlier one.
+
+        `us`, of shape (horizon, driven joints), is the first guess. Without it, the guess is LQR
+        along the reference, or for a swing-up the best of a search from several guesses.
+
+        The plan's status is "converged", "max_iterations", "stalled" if no step helps or the
+        state's limits cannot be kept, or "failed" if the numbers are not finite.
+        """
+        problem, solver = self._problem, self._solver
+        if max_iterations < 0:
+            raise InputError(f"max_iterations must be at least 0, not {max_iterations}.")
+        solver.start_at(checked("x0", x0, (2 * problem.robot.n,)))
+        if us is None:
+            solver.find_first_plan()
+        else:
+            solver.guess(checked("us", us, (problem.horizon, problem.robot.m)))
+        solver.improve(max_iterations, _TOLERANCE, _ROUNDS)
+        return solver.plan(0.0)
+
+    def maximum_entropy(self, plan: Plan, temperature: float = 1.0) -> GaussianController:
+        """Return the controller about `plan` that minimises E[cost] − temperature·entropy.
+
+        Raising `temperature` makes it explore more.
+        """
+        if not 0 < temperature < np.inf:
+            raise InputError(f"temperature must be a positive number, not {temperature}.")
+        local = self.solve(plan.xs[0], plan.us, max_iterations=0)
+        if local.status == "failed":
+            raise InputError("The plan is not finite, so there is no controller about it.")
+        work = self._solver.riccati
+        covariances = temperature * np.linalg.inv(work.curvatures)
+        means = local.us + work.gains[..., -1]
+        return GaussianController(self._problem.robot, local.xs, means, local.gains, covariances)

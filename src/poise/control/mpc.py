@@ -1,0 +1,107 @@
+"""Model-predictive control: plan again and again, each time from the last plan."""
+
+import math
+from dataclasses import replace
+from itertools import islice
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from poise.compiler.graph import Graph, symbols
+from poise.control.follower import Follower
+from poise.control.problem import Problem
+from poise.control.solver import Solver
+from poise.control.swing import Swing
+from poise.core.arrays import Array
+from poise.core.messages import Estimate, Plan
+from poise.model.integrators import step
+from poise.model.target import Target
+
+ControllerKind: TypeAlias = Literal["mpc", "lqr"]
+
+_TOLERANCE, _ROUNDS = 1e-5, 3
+# While a swing is this many units from its goal, each plan also tries some fresh guesses.
+_FAR, _FRESH_GUESSES = 0.6, 2
+_WORTH_SWITCHING = 1.1
+
+
+class MPC:
+    """A receding-horizon planner. As "lqr" it only regulates about the reference."""
+
+    def __init__(self, problem: Problem, iterations: int, kind: ControllerKind = "mpc") -> None:
+        self._problem, self._iterations, self._kind = problem, iterations, kind
+        self._solver = solver = Solver(problem)
+        self._follower = Follower(problem.robot, problem.horizon)
+        self._shift = self._follower.shifter(*solver.work.plan[:2], solver.riccati.gains)
+        self._guesses = problem.strategy.guesses(problem.horizon, problem.dt)
+        self._last: Plan | None = None
+        self._step = problem.robot.kernel("step", problem.integrator, self._step_graph)
+        self.aim(problem.target, problem.start)
+
+    @property
+    def goal(self) -> Array:
+        """The joint positions that the planner heads for."""
+        return self._solver.parameters["goal"][: self._problem.robot.n].copy()
+
+    def aim(self, target: Target, near: Array) -> None:
+        """Head for `target` from the next plan on; for a pose, by the solution nearest `near`."""
+        self._solver.aim(target, near)
+
+    def restart(self) -> None:
+        """Forget the last plan."""
+        self._last = None
+
+    def plan(self, estimate: Estimate, lead: float = 0.0) -> Plan | None:
+        """Return a finite plan, or None if there is none.
+
+        The plan begins `lead` seconds after the estimate, where the last plan will have taken the
+        robot. The last plan does not age while the robot is held.
+        """
+        solver, last, stamp, x = self._solver, self._last, estimate.stamp, estimate.x
+        solver.parameters["disturbance"] = estimate.disturbance
+        if last is not None and estimate.held:
+            last = replace(last, stamp=stamp)
+            self._follower.load(last)
+        elif last is not None and lead > 0:
+            x, stamp = self._predict(stamp, x, estimate.disturbance, lead), stamp + lead
+        solver.start_at(x)
+        if self._kind == "lqr":
+            solver.regulate()
+        else:
+            if last is not None:
+                self._refine(stamp, stamp - last.stamp, x)
+            if last is None or solver.status == "failed":
+                solver.find_first_plan()
+        if solver.status == "failed":
+            return None
+        self._last = solver.plan(stamp)
+        self._follower.load(self._last)
+        return self._last
+
+    def _refine(self, stamp: float, elapsed: float, x: Array) -> None:
+        solver, problem = self._solver, self._problem
+        self._shift(stamp)
+        multipliers = solver.work.multipliers
+        kept = max(len(multipliers) - max(round(elapsed / problem.dt), 0), 0)
+        multipliers[:kept] = multipliers[len(multipliers) - kept :]
+        multipliers[kept:] = multipliers[0] = 0.0
+        solver.improve(self._iterations, _TOLERANCE, _ROUNDS)
+        if isinstance(problem.strategy, Swing) and elapsed > 0:
+            away = problem.robot.difference(x[: problem.robot.n], self.goal) / problem.envelope.unit
+            if np.abs(away).max() > _FAR:
+                solver.search(islice(self._guesses, _FRESH_GUESSES), _WORTH_SWITCHING)
+
+    def _predict(self, stamp: float, x: Array, disturbance: Array, lead: float) -> Array:
+        limit = self._problem.robot.effort_limit
+        u = np.clip(self._follower.effort(stamp, x, lead), -limit, limit)
+        steps = math.ceil(lead / self._problem.dt - 1e-6)
+        for _ in range(steps):
+            (x,) = self._step(x, u, disturbance, np.array([lead / steps]))
+        return x
+
+    def _step_graph(self) -> Graph:
+        robot = self._problem.robot
+        x, u, d, h = symbols(2 * robot.n), symbols(robot.m), symbols(robot.n), symbols(1)
+        effort = robot.equations.on_all_joints(u) + d
+        x_next, _ = step(robot.equations, self._problem.integrator, x, effort, h)
+        return Graph([x, u, d, h], [x_next])

@@ -1,0 +1,38 @@
+"""What the planner solves."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from poise.control.reach import Reach
+from poise.control.swing import Swing
+from poise.core.arrays import Array
+from poise.model.costs import Term
+from poise.model.envelope import Envelope
+from poise.model.integrators import Integrator
+from poise.model.robot import Robot
+from poise.model.target import Target
+
+Limit: TypeAlias = Literal["effort", "position", "velocity"]
+
+
+@dataclass(frozen=True)
+class Problem:
+    """An optimal-control problem over `horizon` steps of `dt` seconds."""
+
+    envelope: Envelope
+    horizon: int
+    dt: float
+    integrator: Integrator
+    limits: tuple[Limit, ...]
+    strategy: Reach | Swing
+    """Gives the reference, the first guesses and the default cost."""
+    terms: tuple[Term, ...] | None
+    """Replace the strategy's cost."""
+    start: Array
+    target: Target
+    frame: str
+    """The link that a target's pose is for."""
+
+    @property
+    def robot(self) -> Robot:
+        return self.envelope.robot

@@ -1,0 +1,168 @@
+"""One problem's buffers and machine code, and the steps that iLQR and MPC are made of."""
+
+from collections.abc import Iterable
+from itertools import islice
+
+import numpy as np
+
+from poise.compiler.routine import bind
+from poise.control import descent, riccati, shooting
+from poise.control.lqr import unbounded_pass
+from poise.control.problem import Problem
+from poise.control.reach import Reach
+from poise.core.arrays import Array
+from poise.core.messages import Plan, PlanStatus
+from poise.model.inverse_kinematics import InverseKinematics
+from poise.model.target import Target
+
+_FIRST_GUESSES = 24
+_SEARCH_ITERATIONS, _SEARCH_TOLERANCE, _SEARCH_ROUNDS = 60, 1e-3, 2
+# A plan that passes a limit by a tenth of its scale counts as twice as costly.
+_VIOLATION_PRICE = 10.0
+# This many horizons of the regulator stand in for an infinite one.
+_REGULATOR_HORIZONS = 4
+
+
+class Solver:
+    """Holds a trajectory with its gains, and improves it in place."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem, robot, steps = problem, problem.robot, problem.horizon
+        n, nx, m, strategy = robot.n, 2 * robot.n, robot.m, problem.strategy
+        terms = problem.terms or strategy.terms(robot)
+        self.parameters = p = shooting.parameters_of(problem, terms)
+        kernels = shooting.compile_kernels(problem, terms, p)
+        self.riccati = riccati.allocate(steps, nx, m)
+
+        def trajectory(final: Array) -> descent.Trajectory:
+            states = (steps + 1, nx)
+            return descent.Trajectory(
+                np.zeros(states), np.zeros((steps, m)), np.zeros(states), final
+            )
+
+        self.work = work = descent.Work(
+            *(kernel.address for kernel in kernels),
+            plan=trajectory(self.riccati.final),
+            trial=trajectory(np.zeros((nx, nx + 1))),
+            costs=np.zeros((steps + 1, 2)),
+            x_references=np.zeros((steps + 1, nx)),
+            u_references=np.zeros((steps, m)),
+            multipliers=np.zeros((steps + 1, nx)),
+            parameters=p.values,
+            knobs=np.ones(2),
+            limit=p["effort_limit"],
+            unit=problem.envelope.unit,
+            options=np.zeros(3),
+            report=np.zeros(3),
+        )
+        self.status: PlanStatus = "failed"
+        self._x0, self._limited = work.trial.xs[0], bool(shooting.limited_entries(problem))
+        self._descend = bind("the solver", descent.descend, work, self.riccati)
+        self._regulate = unbounded_pass(self.riccati)
+        references, shared = (work.x_references, work.u_references), (p.values, work.knobs)
+        self._prepare = [strategy.referencer(robot, self._x0, p, *references)]
+        if problem.terms is None and isinstance(strategy, Reach):
+            self._prepare.append(strategy.weigher(robot, self._x0, p))
+        knots = (work.x_references[:-1], work.u_references)
+        results = (self.riccati.dynamics, self.riccati.costs)
+        self._expand_reference = kernels.expansion.bind(
+            *knots, *knots, work.multipliers[:-1], *shared, *results, rows=steps
+        )
+        last = (work.x_references[-1], work.x_references[-1], work.multipliers[-1])
+        self._expand_last_reference = kernels.final.bind(
+            *last, *shared, self.riccati.final, work.costs[-1], work.trial.multipliers[-1]
+        )
+        self._lower, self._upper = p["lower"][:n], p["upper"][:n]
+        self._kinematics = InverseKinematics(
+            problem.envelope, problem.frame, self._lower, self._upper
+        )
+
+    def aim(self, target: Target, near: Array) -> None:
+        """Set the goal. Of the positions that reach a pose, take the nearest to `near`."""
+        p, n = self.parameters, self.problem.robot.n
+        if target.position is None:
+            p["goal"][:n] = self._kinematics.solve(target, near)
+        else:
+            p["goal"][:n] = np.clip(target.position, self._lower, self._upper)
+        pose = self.problem.robot.frame_pose(p["goal"][:n], self.problem.frame)
+        p["xyz"] = pose[:3, 3] if target.xyz is None else target.xyz
+        p["rotation"] = pose[:3, :3] if target.rotation is None else target.rotation
+        p["turns"] = target.position is not None or target.rotation is not None
+        if self.problem.terms is None and not isinstance(self.problem.strategy, Reach):
+            self._end_with_regulator()
+
+    def start_at(self, x0: Array) -> None:
+        """Set the first state, and the reference and weights that follow from it."""
+        self._x0[:] = x0
+        for prepare in self._prepare:
+            prepare()
+
+    def guess(self, us: Array) -> None:
+        """Start again from these efforts, without feedback."""
+        self.work.plan.us[:] = us
+        self.work.plan.xs[:] = self.riccati.gains[:] = self.work.multipliers[:] = 0.0
+
+    def regulate(self) -> None:
+        """Start again from the reference, with the gains of LQR along it."""
+        work = self.work
+        self.guess(work.u_references)
+        work.plan.xs[:] = work.x_references
+        # So that the gains are the cost's alone, the limits' penalty is as good as off.
+        work.knobs[descent.STIFFNESS] = 1e-300
+        self._expand_reference()
+        self._expand_last_reference()
+        sound = self._regulate() and np.isfinite(self.riccati.gains).all()
+        if not sound:
+            self.riccati.gains[:] = 0.0
+        self.status, work.report[:] = "converged" if sound else "failed", 0.0
+
+    def improve(self, iterations: int, tolerance: float, rounds: int) -> None:
+        """Take at most `iterations` steps, in at most `rounds` of tightening the state's limits.
+
+        It stops once a step promises less than `tolerance` times the cost.
+        """
+        self.work.options[:] = iterations, tolerance, rounds * self._limited
+        self.status = descent.STATUSES[self._descend()]
+
+    def find_first_plan(self) -> None:
+        """Start again from the best of LQR along the reference and the strategy's guesses."""
+        problem = self.problem
+        self.regulate()
+        self.improve(_SEARCH_ITERATIONS, _SEARCH_TOLERANCE, _SEARCH_ROUNDS)
+        self.search(islice(problem.strategy.guesses(problem.horizon, problem.dt), _FIRST_GUESSES))
+
+    def search(self, guesses: Iterable[Array], advantage: float = 1.0) -> None:
+        """Descend from each guess, and keep one whose cost beats the plan's by `advantage`."""
+        buffers = (*self.work.plan, self.riccati.gains, self.work.multipliers, self.work.report)
+        best, status, kept = self._merit() / advantage, self.status, [b.copy() for b in buffers]
+        for us in guesses:
+            self.guess(us)
+            self.improve(_SEARCH_ITERATIONS, _SEARCH_TOLERANCE, _SEARCH_ROUNDS)
+            if self._merit() < best:
+                best, status, kept = self._merit(), self.status, [b.copy() for b in buffers]
+        self.status = status
+        for buffer, values in zip(buffers, kept, strict=True):
+            buffer[:] = values
+
+    def plan(self, stamp: float) -> Plan:
+        """Return a copy of the trajectory."""
+        plan, report = self.work.plan, self.work.report
+        arrays = plan.xs.copy(), plan.us.copy(), self.riccati.gains[..., :-1].copy()
+        cost, iterations = float(report[descent.COST]), int(report[descent.ITERATIONS])
+        return Plan(stamp, self.problem.dt, *arrays, cost, iterations, self.status)
+
+    def _merit(self) -> float:
+        if self.status == "failed":
+            return np.inf
+        report = self.work.report
+        return float(report[descent.COST] * (1 + _VIOLATION_PRICE * report[descent.VIOLATION]))
+
+    def _end_with_regulator(self) -> None:
+        """Make the last knot's weight the cost to go of the regulator at the goal."""
+        p = self.parameters
+        self.start_at(p["goal"])
+        p["final0"] = np.diag(p["weight0"])
+        for _ in range(_REGULATOR_HORIZONS):
+            self.regulate()
+            if self.status != "failed":
+                p["final0"] = self.riccati.value[:, :-1]

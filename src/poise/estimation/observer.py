@@ -1,0 +1,143 @@
+"""A robot's state and disturbance, from stamped measurements and the efforts that were applied."""
+
+import math
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice, zip_longest
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from poise.core.arrays import Array
+from poise.core.messages import Applied, Estimate, Measurement
+from poise.core.settings import SensorSettings
+from poise.estimation.filters import ExtendedKalmanFilter, Filter, Sensor, UnscentedKalmanFilter
+from poise.estimation.process import ProcessNoise, robot_process
+from poise.estimation.readings import Readings
+from poise.model.robot import Robot
+
+FilterKind: TypeAlias = Literal["extended", "unscented"]
+
+_GATE = 6.0
+_SHORTEST_STEP = 1e-6
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """A robot's filter. Deviations are over [q, v], and for the first belief over [q, v, d]."""
+
+    kind: FilterKind
+    noise: ProcessNoise
+    sensor_deviation: Array
+    first_deviation: Array
+    longest_step: float
+    period: float
+
+
+class Observer:
+    """Filters at the instant that a measurement describes, then predicts over the delay.
+
+    Its results depend only on the messages and their order. Until the first effort is applied the
+    robot counts as held still, and each measurement starts the filter afresh.
+    """
+
+    def __init__(self, robot: Robot, sensors: SensorSettings, tuning: Tuning) -> None:
+        self._robot, self._sensors, self._tuning = robot, sensors, tuning
+        n, size = robot.n, 2 * robot.n + robot.m
+        self._process = robot_process(robot, tuning.noise, tuning.longest_step)
+        self._channels = channels = 2 * n if sensors.velocity else n
+        noise = np.diag(tuning.sensor_deviation[:channels] ** 2)
+        sensor = Sensor(np.eye(channels, size), noise, robot.circular[:channels], _GATE)
+        kind = ExtendedKalmanFilter if tuning.kind == "extended" else UnscentedKalmanFilter
+        self.filter: Filter = kind(self._process, sensor, np.zeros(size), np.eye(size))
+        self.readings = Readings(robot.joint_names, jump=2.5 * tuning.period)
+        self.outliers = 0
+        # Predicting further than this says less than starting again from a measurement does.
+        self._longest_gap = max(1.0, 10 * tuning.period)
+        kept = 4 * math.ceil((sensors.delay + self._longest_gap) / tuning.period)
+        self._efforts: deque[Applied] = deque(maxlen=kept)
+        self._first = np.full((2, n), np.nan)
+        self._time: float | None = None
+        self._stamp, self._released = -math.inf, math.inf
+        self._z, self._u, self._h = np.zeros((2, size)), np.zeros(robot.m), np.zeros(1)
+        outputs = (self._z[1], *np.zeros((2, size, size)))
+        self._step = self._process.kernel.bind(
+            self._z[0], self._u, self._h, self._process.parameters, *outputs
+        )
+
+    def apply(self, applied: Applied) -> None:
+        """Note the effort that acts from `applied.stamp` on."""
+        while self._efforts and self._efforts[-1].stamp >= applied.stamp:
+            self._efforts.pop()
+        self._efforts.append(applied)
+        self._released = min(self._released, applied.stamp)
+
+    def observe(self, measurement: Measurement) -> Estimate | None:
+        """Return the estimate at the newest stamp, or None while a joint was never measured."""
+        reading = self.readings.read(measurement)
+        if reading is None:
+            return None
+        values, sampled = reading.values, measurement.stamp - self._sensors.delay
+        if reading.jumped:
+            self._stamp, self._released = measurement.stamp, sampled if self._efforts else math.inf
+            last = [Applied(sampled, applied.effort) for applied in list(self._efforts)[-1:]]
+            self._efforts.clear()
+            self._efforts.extend(last)
+        if self._time is not None and (reading.jumped or sampled > self._time + self._longest_gap):
+            self._time, self._first[:] = None, np.nan
+        self._stamp = max(self._stamp, measurement.stamp)
+        if self._time is None or sampled <= self._released:
+            self._start(values, sampled)
+        else:
+            self._follow(values, self._time, sampled)
+        return None if self._time is None else self._estimate(self._time)
+
+    def _start(self, values: Array, sampled: float) -> None:
+        n, first = self._robot.n, self._first
+        np.copyto(first, values[:2], where=np.isfinite(values[:2]))
+        if np.isfinite(first[0]).all():
+            measured = np.isfinite(first[1]) & self._sensors.velocity
+            deviation = self._tuning.first_deviation.copy()
+            deviation[n : 2 * n][measured] = self._tuning.sensor_deviation[n:][measured]
+            velocity, disturbance = np.where(measured, first[1], 0.0), np.zeros(self._robot.m)
+            self.filter.x[:] = np.concatenate([first[0], velocity, disturbance])
+            self.filter.covariance[:] = np.diag(deviation**2)
+            self._time = sampled
+
+    def _follow(self, values: Array, since: float, sampled: float) -> None:
+        scale, n = self._sensors.effort_scale, self._robot.n
+        for u, dt in self._pieces(since, sampled):
+            if scale is not None:
+                reported = scale * values[2, self._robot.driven]
+                u = np.where(np.isfinite(reported), reported, u)
+            self.filter.predict(u, dt)
+        self._time = max(since, sampled)
+        if sampled < since:
+            # Another publisher's joints, a little behind: carry their positions forward.
+            values[0] += (since - sampled) * self.filter.x[n : 2 * n]
+        self.outliers += self.filter.update(values.ravel()[: self._channels])
+        while len(self._efforts) > 1 and self._efforts[1].stamp <= self._time:
+            self._efforts.popleft()
+
+    def _estimate(self, since: float) -> Estimate:
+        n, (z, z_next) = self._robot.n, self._z
+        z[:] = self.filter.x
+        for u, dt in self._pieces(since, self._stamp):
+            count = self._process.steps(dt)
+            self._u[:], self._h[0] = u, dt / count
+            for _ in range(count):
+                self._step()
+                z[:] = z_next
+        disturbance = np.zeros(n)
+        disturbance[self._robot.driven] = z[2 * n :]
+        measured_at = float(self.readings.measured_at.min())
+        return Estimate(self._stamp, z[: 2 * n].copy(), disturbance, measured_at, not self._efforts)
+
+    def _pieces(self, start: float, end: float) -> Iterator[tuple[Array, float]]:
+        """Yield each effort that acted between two times, and for how long."""
+        for applied, following in zip_longest(self._efforts, islice(self._efforts, 1, None)):
+            until = end if following is None else min(following.stamp, end)
+            duration = until - max(applied.stamp, start)
+            if duration > _SHORTEST_STEP:
+                yield applied.effort, duration

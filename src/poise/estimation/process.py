@@ -1,0 +1,87 @@
+"""A nonlinear system as a filter needs it: the next state, its Jacobian and the noise."""
+
+import hashlib
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import casadi as ca
+import numpy as np
+from numpy.typing import ArrayLike
+
+from poise.compiler.graph import Graph, symbols
+from poise.compiler.kernel import Kernel
+from poise.compiler.parameters import Parameters
+from poise.core.arrays import Array, Expression, checked
+from poise.model.integrators import step
+from poise.model.robot import Robot
+
+
+@dataclass(frozen=True)
+class Process:
+    kernel: Kernel
+    """From x, u, a step h and `parameters` to the next x, its transposed Jacobian, and Q."""
+    parameters: Array
+    states: int
+    efforts: int
+    longest_step: float = math.inf
+
+    def steps(self, dt: float) -> int:
+        """Return how many equal steps to split `dt` into."""
+        return max(math.ceil(dt / self.longest_step - 1e-3), 1)
+
+
+@dataclass(frozen=True)
+class ProcessNoise:
+    """How wrong a robot's model is expected to be. Raising a figure makes the filter quicker."""
+
+    jitter: Array
+    """The density of white acceleration on each joint, in (rad/s²)²·s."""
+    mismatch: float
+    """That density grows by this many seconds times the square of the joint's acceleration."""
+    drift: Array
+    """The rate at which the disturbance's variance grows, as an acceleration, in (rad/s²)²/s."""
+    bandwidth: float
+    """The rate, in rad/s, at which a joint's damping is counted as inertia."""
+
+
+def process_of(
+    function: Callable[[Expression, Expression, Expression], Expression],
+    efforts: int,
+    noise: ArrayLike,
+) -> Process:
+    """Return the system x' = function(x, u, dt), written with CasADi's operations.
+
+    A step of dt adds `noise`·dt to the covariance.
+    """
+    density = checked("noise", noise, (len(np.atleast_1d(noise)),) * 2)
+    x, u, h, rate = symbols(len(density)), symbols(efforts), symbols(1), symbols(*density.shape)
+    x_next = function(x, u, h)
+    key = hashlib.sha256(ca.Function("f", [x, u, h], [x_next]).serialize().encode()).hexdigest()
+
+    def build() -> Graph:
+        return Graph([x, u, h], [x_next, ca.jacobian(x_next, x).T, rate * h], [rate])
+
+    return Process(Kernel("the process", key, build), density.copy(), len(density), efforts)
+
+
+def robot_process(robot: Robot, noise: ProcessNoise, longest_step: float) -> Process:
+    """Return the robot with the state [q, v, d]: d is an unknown effort on each driven joint."""
+    n, m = robot.n, robot.m
+    parameters = Parameters(**vars(noise))
+
+    def build() -> Graph:
+        z, u, h, (values, p) = symbols(2 * n + m), symbols(m), symbols(1), parameters.symbols()
+        x, d, model = z[: 2 * n], z[2 * n :], robot.equations
+        x_next, slopes = step(model, "midpoint", x, model.on_all_joints(u + d), h, z)
+        jacobian = ca.vertcat(slopes, ca.jacobian(d, z))
+        density = p["jitter"] + p["mismatch"] * ((x_next[n:] - x[n:]) / h) ** 2
+        white = ca.kron(ca.blockcat([[h**3 / 3, h**2 / 2], [h**2 / 2, h]]), ca.diag(density))
+        # Drift in proportion to the inertia gives every joint's disturbance the same bandwidth.
+        inertia = model.felt_mass(x[:n], 1 / p["bandwidth"])[robot.driven, robot.driven]
+        drift = inertia @ ca.diag(p["drift"] * h) @ inertia
+        outputs = [ca.vertcat(x_next, d), jacobian.T, ca.diagcat(white, drift)]
+        return Graph([z, u, h], outputs, [values])
+
+    kernel = robot.kernel("filter", None, build)
+    return Process(kernel, parameters.values, 2 * n + m, m, longest_step)
