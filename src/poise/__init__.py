@@ -1,1 +1,51 @@
-"""Poise: a real-time robot controller."""
+"""Poise: a real-time robot controller. Each name loads its module on first use."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from poise.control.ilqr import ILQR as ILQR
+    from poise.control.lqr import finite_horizon_lqr as finite_horizon_lqr
+    from poise.control.lqr import infinite_horizon_lqr as infinite_horizon_lqr
+    from poise.core.errors import InputError as InputError
+    from poise.core.messages import JointGoal as JointGoal
+    from poise.core.messages import Plan as Plan
+    from poise.core.messages import PoseGoal as PoseGoal
+    from poise.estimation.filters import ExtendedKalmanFilter as ExtendedKalmanFilter
+    from poise.estimation.filters import KalmanFilter as KalmanFilter
+    from poise.estimation.filters import Sensor as Sensor
+    from poise.estimation.filters import UnscentedKalmanFilter as UnscentedKalmanFilter
+    from poise.estimation.process import process_of as process_of
+    from poise.estimation.smoother import smooth as smooth
+    from poise.loop.controller import Controller as Controller
+    from poise.loop.lqg import LQG as LQG
+    from poise.model.robot import Robot as Robot
+    from poise.tasks.task import Task as Task
+    from poise.tasks.task import load_task as load_task
+
+_MODULES = {
+    "control.ilqr": ["ILQR"],
+    "control.lqr": ["finite_horizon_lqr", "infinite_horizon_lqr"],
+    "core.errors": ["InputError"],
+    "core.messages": ["JointGoal", "Plan", "PoseGoal"],
+    "estimation.filters": [
+        "ExtendedKalmanFilter",
+        "KalmanFilter",
+        "Sensor",
+        "UnscentedKalmanFilter",
+    ],
+    "estimation.process": ["process_of"],
+    "estimation.smoother": ["smooth"],
+    "loop.controller": ["Controller"],
+    "loop.lqg": ["LQG"],
+    "model.robot": ["Robot"],
+    "tasks.task": ["Task", "load_task"],
+}
+_HOMES = {name: module for module, names in _MODULES.items() for name in names}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'poise' has no attribute '{name}'")
+    return getattr(import_module(f"poise.{_HOMES[name]}"), name)

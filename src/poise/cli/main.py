@@ -1,0 +1,36 @@
+"""The `poise` command. Each subcommand imports what it needs when it runs, so help is quick."""
+
+import logging
+import os
+import sys
+
+import typer
+
+from poise.cli.check import check
+from poise.cli.episodes import evaluate, run
+from poise.core.errors import InputError
+
+app = typer.Typer(
+    help="A real-time robot controller: from a URDF to estimation, planning and guarded efforts.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command("run")(run)
+app.command("eval")(evaluate)
+app.command("check")(check)
+
+
+def main() -> None:
+    """Exit 0 on success, 1 if the robot ran but did not succeed, and 2 on bad input."""
+    # Poise's matrices are small, and a pool of BLAS threads would only compete with the loop.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    log = logging.getLogger("poise")
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    try:
+        app()
+    except InputError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

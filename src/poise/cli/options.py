@@ -1,0 +1,26 @@
+"""The arguments and options that several commands share."""
+
+from enum import Enum
+from typing import Annotated
+
+import typer
+
+
+class ControllerChoice(str, Enum):
+    mpc = "mpc"
+    lqr = "lqr"
+
+
+TaskArgument = Annotated[
+    str, typer.Argument(metavar="TASK", help="A bundled task's name, or a task file's path.")
+]
+SetOption = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY.PATH=VALUE", help="Change a key of the task. Repeatable."),
+]
+SeedOption = Annotated[int, typer.Option(min=0, help="Draws the start, the goal and the noise.")]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+ControllerOption = Annotated[
+    ControllerChoice, typer.Option(help="Re-plan with iLQR, or only regulate with LQR.")
+]
+GuiOption = Annotated[bool, typer.Option("--gui", help="Show the robot in PyBullet's window.")]

@@ -1,0 +1,76 @@
+"""The whole controller behind one call, for programs that have their own loop."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from poise.control.mpc import ControllerKind
+from poise.core.arrays import Array, checked
+from poise.core.errors import InputError
+from poise.core.messages import Estimate, Goal, Measurement
+from poise.loop.estimator import observer_for
+from poise.loop.guard import Guard
+from poise.loop.planner import Planner
+from poise.loop.tracker import Tracker
+from poise.tasks.task import Task
+
+_NOTHING = np.zeros(0)
+
+
+class Controller:
+    """Estimator, planner, tracker and guard. All machine code is loaded on creation.
+
+    Whether the drives add gravity, and the safe action, come from the task's `hardware` block if
+    it has one, and otherwise from `simulator` and `guard`.
+    """
+
+    def __init__(
+        self, task: Task, learned: str | Path | None = None, *, kind: ControllerKind = "mpc"
+    ) -> None:
+        if learned is not None:
+            raise InputError(f"{learned}: this version of Poise runs no learned model or policy.")
+        self._task, self._kind, self._names = task, kind, tuple(task.robot.joint_names)
+        self.reset()
+
+    def reset(self) -> None:
+        """Start afresh towards the task's goal, and clear a tripped guard."""
+        task, hardware = self._task, self._task.settings.hardware
+        self._observer, self._tracker = observer_for(task), Tracker(task)
+        self._planner = Planner(task, task.target, self._kind, late=False)
+        self.guard = (
+            Guard(task, task.settings.simulator.adds_gravity)
+            if hardware is None
+            else Guard(task, hardware.adds_gravity, hardware.safe_action)
+        )
+        """Its `state` and `reason` say whether the safe action has latched, and why."""
+        self.estimate: Estimate | None = None
+        """The newest estimate."""
+
+    def set_goal(self, goal: Goal) -> None:
+        """Head for a `JointGoal` or a `PoseGoal`. A refused goal raises, and the last one stays."""
+        self._planner.receive(0.0, goal)
+
+    def step(self, t: float, position: ArrayLike, velocity: ArrayLike | None = None) -> Array:
+        """Return the effort for each driven joint, to hold from `t` until the next call.
+
+        Call it at the task's rate. NaN means "not measured". Until every joint's position has been
+        measured once, the effort is zero.
+        """
+        if not math.isfinite(t):
+            raise InputError(f"t must be a finite number of seconds, not {t}.")
+        shape = (len(self._names),)
+        q = checked("position", position, shape, finite=False)
+        v = _NOTHING if velocity is None else checked("velocity", velocity, shape, finite=False)
+        estimate = self._observer.observe(Measurement(t, self._names, q, v, _NOTHING))
+        if estimate is not None:
+            self.estimate = estimate
+            for message in (*self._planner.receive(t, estimate), estimate):
+                for command in self._tracker.receive(t, message):
+                    self.guard.accept(t, command)
+        if self.estimate is None:
+            return np.zeros(self._task.robot.m)
+        to_drive, applied = self.guard.act(t, self.estimate)
+        self._observer.apply(applied)
+        return to_drive

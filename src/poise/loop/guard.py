@@ -1,0 +1,113 @@
+"""The guard, through which every effort passes."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from poise.core.arrays import Array
+from poise.core.messages import Applied, Command, Estimate, GuardState
+from poise.loop.limiter import Limiter
+from poise.tasks.schema import SafeAction
+from poise.tasks.task import Task
+
+
+class Output(NamedTuple):
+    to_drive: Array
+    """What to send: the whole effort, less gravity if the drive adds that itself."""
+    applied: Applied
+
+
+class Guard:
+    """Limits commands, and latches the safe action on a fault.
+
+    "hold" brakes and then keeps the position, "damp" only resists motion, and "zero" sends
+    nothing. While measurements are stale, "hold" goes on from the model's prediction, and "damp"
+    sends nothing.
+    """
+
+    def __init__(
+        self, task: Task, adds_gravity: bool, safe_action: SafeAction | None = None
+    ) -> None:
+        derived, settings, self._robot = task.derived, task.settings.guard, task.robot
+        self._period, self._adds_gravity = 1 / task.rate, adds_gravity
+        self._timeout = settings.timeout or max(0.08, 2.5 * self._period)
+        all_driven = self._robot.m == self._robot.n
+        self._safe_action = (
+            safe_action or settings.safe_action or ("hold" if all_driven else "damp")
+        )
+        self._limiter = Limiter(derived.envelope, self._period, derived.ramp, derived.bandwidth)
+        self._braking, self._settling = derived.envelope.braking, 2 / derived.bandwidth
+        self.state: GuardState = "waiting"
+        self.reason = ""
+        """Why it tripped."""
+        self._command: Command | None = None
+        self._last: Applied | None = None
+        self._hold_at = np.zeros(self._robot.n)
+        self._brake_until: float | None = None
+
+    def accept(self, t: float, command: Command) -> None:
+        """Take the command that arrived at `t`."""
+        effort = command.effort
+        if effort.shape != (self._robot.m,) or not math.isfinite(effort.sum() + command.stamp):
+            self.trip("a command was not finite, or not for these joints")
+        else:
+            self._command = Command(min(command.stamp, t), effort)
+
+    def trip(self, reason: str) -> None:
+        """Latch the safe action. The first reason is kept."""
+        if self.state != "tripped":
+            self.state, self.reason = "tripped", reason
+
+    def is_due(self, t: float) -> bool:
+        """Return whether the robot is moving, and no command has come for the last period."""
+        return self._last is not None and (
+            self.state == "tripped" or t - self._last.stamp > 1.5 * self._period
+        )
+
+    def act(self, t: float, estimate: Estimate) -> Output:
+        """Return the effort to apply from `t` on. Before any command, that is the safe action."""
+        blind = t - estimate.measured_at > self._timeout
+        if blind:
+            self.trip(f"no measurement of every joint came for {t - estimate.measured_at:.3f} s")
+        if self._command is not None and t - self._command.stamp > self._timeout:
+            self.trip(f"no fresh command came for {t - self._command.stamp:.3f} s")
+        effort, gravity = self._effort(t, estimate, blind)
+        if not math.isfinite(effort.sum() + gravity.sum()):
+            self.trip("the estimate of the state was not finite")
+            effort = gravity = np.zeros(self._robot.m)
+        limit = self._robot.effort_limit
+        added = gravity if self._adds_gravity else 0.0
+        to_drive = np.minimum(np.maximum(effort - added, -limit), limit)
+        self._last = Applied(t, np.minimum(np.maximum(to_drive + added, -limit), limit))
+        return Output(to_drive, self._last)
+
+    def _effort(self, t: float, estimate: Estimate, blind: bool) -> tuple[Array, Array]:
+        robot, last = self._robot, self._last
+        command = None if self.state == "tripped" or self._command is None else self._command.effort
+        if command is None:
+            self._choose_hold(t, estimate.x)
+        else:
+            self._brake_until = None
+        if last is None or t < last.stamp:
+            # Support against gravity applies at once; only the rest ramps in.
+            weight = self._limiter.limit(estimate, command, self._hold_at, robot.effort_limit, 0.0)
+            previous, elapsed = weight.gravity.copy(), self._period
+        else:
+            previous, elapsed = last.effort, min(t - last.stamp, 2 * self._period)
+        efforts = self._limiter.limit(estimate, command, self._hold_at, previous, elapsed)
+        if command is not None:
+            self.state = "limiting" if efforts.changed[0] > 1e-3 else "active"
+        if command is not None or self._safe_action == "hold":
+            return efforts.allowed, efforts.gravity
+        floating = efforts.gravity if self._adds_gravity else np.zeros(robot.m)
+        damps = self._safe_action == "damp" and not blind
+        return floating + efforts.damping if damps else floating, efforts.gravity
+
+    def _choose_hold(self, t: float, x: Array) -> None:
+        """Let the position to hold follow the robot until it has had the time to stop."""
+        q, v = np.split(x, 2)
+        if self._brake_until is None:
+            self._brake_until = t + float(np.abs(v / self._braking).max()) + self._settling
+        if t <= self._brake_until:
+            self._hold_at = q

@@ -1,0 +1,130 @@
+"""The guard's arithmetic: the effort nearest to a command that keeps the robot inside its limits.
+
+Each driven joint's acceleration has a band. Inside it, neither the joint's speed nor the point
+where it could stop closes on a limit faster than with the time constant of the reaction time.
+"""
+
+from typing import NamedTuple
+
+import casadi as ca
+import numpy as np
+
+from poise.compiler.graph import Graph, symbols
+from poise.compiler.parameters import Parameters
+from poise.core.arrays import Array, Expression
+from poise.core.messages import Estimate
+from poise.model.envelope import Envelope, stopping_point
+from poise.model.equations import solve
+
+_GUARD_MARGINS = 1
+
+
+class Efforts(NamedTuple):
+    """Views that the next `limit` overwrites."""
+
+    allowed: Array
+    """The command, or the effort that holds the robot, inside all limits."""
+    damping: Array
+    """The effort that only resists motion."""
+    gravity: Array
+    changed: Array
+    """One number: the largest change to the command, as a share of the effort limit."""
+
+
+class Limiter:
+    def __init__(self, envelope: Envelope, period: float, ramp: float, bandwidth: float) -> None:
+        self._robot = robot = envelope.robot
+        lower, upper = envelope.bounds(_GUARD_MARGINS)
+        self._parameters = p = Parameters(
+            x=np.zeros(2 * robot.n),
+            disturbance=np.zeros(robot.n),
+            command=np.zeros(robot.m),
+            holding=0.0,
+            hold_at=np.zeros(robot.n),
+            previous=np.zeros(robot.m),
+            elapsed=0.0,
+            period=period,
+            ramp=ramp,
+            bandwidth=bandwidth,
+            # Finite, so that no infinity meets a zero.
+            lower=np.maximum(lower, -1e100),
+            upper=np.minimum(upper, 1e100),
+            limit=robot.effort_limit,
+            braking=envelope.braking,
+            reaction=envelope.reaction,
+        )
+        self._efforts = Efforts(*np.zeros((3, robot.m)), np.zeros(1))
+        self._run = robot.kernel("guard", None, self._graph).bind(p.values, *self._efforts)
+
+    def limit(
+        self,
+        estimate: Estimate,
+        command: Array | None,
+        hold_at: Array,
+        previous: Array,
+        elapsed: float,
+    ) -> Efforts:
+        """Return the efforts for `command`, or without one for holding the robot at `hold_at`.
+
+        `previous` has been acting for `elapsed` seconds.
+        """
+        p = self._parameters
+        p["x"], p["disturbance"] = estimate.x, estimate.disturbance
+        p["previous"], p["elapsed"], p["holding"] = previous, elapsed, command is None
+        if command is None:
+            p["hold_at"] = hold_at
+        else:
+            p["command"] = command
+        self._run()
+        return self._efforts
+
+    def _graph(self) -> Graph:
+        robot, (values, p) = self._robot, self._parameters.symbols()
+        n, driven, model, limit = robot.n, robot.driven, robot.equations, p["limit"]
+        q, v, w = p["x"][:n], p["x"][n:], p["bandwidth"]
+        # Over the coming period, the driven joints accelerate at coasting + response·u.
+        mass = model.felt_mass(q, p["period"])
+        passive = p["disturbance"] - model.inverse_dynamics(q, v, ca.SX.zeros(n))
+        both = solve(mass, ca.horzcat(passive, ca.SX.eye(n)[:, driven]))[driven, :]
+        coasting, response = both[:, 0], both[:, 1:]
+
+        def effort_for(acceleration: Expression) -> Expression:
+            return solve(response, acceleration - coasting)
+
+        braking = p["braking"][driven]
+        settle = (w**2 * robot.symbolic_difference(p["hold_at"], q) - 2 * w * v)[driven]
+        hold = effort_for(settle / ca.fmax(1, ca.norm_inf(settle / braking)))
+        wanted = ca.if_else(p["holding"], hold, p["command"])
+        u = _clip(wanted, -limit, limit)
+
+        lowest, highest = (self._band(p, bound)[driven, :] for bound in (p["lower"], p["upper"]))
+        lowest, highest = ca.fmax(lowest[:, 0], lowest[:, 1]), ca.fmin(highest[:, 0], highest[:, 1])
+        acceleration = coasting + response @ u
+        corrected = u + solve(response, _clip(acceleration, lowest, highest) - acceleration)
+        # If the motors cannot give that, back off towards the gentlest acceleration in the band.
+        gentlest = _clip(effort_for(_clip(0, lowest, highest)), -limit, limit)
+        over = ca.fmax(ca.fabs(corrected) - limit, 0)
+        u = corrected + (gentlest - corrected) * ca.mmax(
+            over / (ca.fabs(gentlest - corrected) + 1e-300)
+        )
+
+        # All joints slow their change together, which keeps the acceleration on its way.
+        change, most = u - p["previous"], limit * p["elapsed"] / p["ramp"]
+        u = p["previous"] + change * ca.fmin(1, ca.mmin(most / (ca.fabs(change) + 1e-300)))
+        u = _clip(u, -limit, limit)
+        damping = solve(response, -2 * w * v[driven])
+        damping /= ca.fmax(1, ca.norm_inf(damping / limit))
+        changed = ca.norm_inf((u - wanted) / limit)
+        return Graph([], [u, damping, model.gravity(q)[driven], changed], [values])
+
+    def _band(self, p: dict[str, Expression], bound: Expression) -> Expression:
+        """Return the accelerations that just respect a bound on position, and on velocity."""
+        n, braking, reaction = self._robot.n, p["braking"], p["reaction"]
+        q, v = p["x"][:n], p["x"][n:]
+        room = bound[:n] - stopping_point(q, v, braking, reaction)
+        position = (room / reaction - v) / (reaction + ca.fabs(v) / braking)
+        return ca.horzcat(position, (bound[n:] - v) / reaction)
+
+
+def _clip(value: Expression, lower: Expression, upper: Expression) -> Expression:
+    return ca.fmin(ca.fmax(value, lower), upper)

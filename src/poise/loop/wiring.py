@@ -1,0 +1,84 @@
+"""Which components make up the loop, and which messages each takes and sends.
+
+Both runners read this: the lockstep runner passes messages by direct calls, and ROS 2 runs a
+node for each part with a topic for each type of message.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from poise.control.mpc import ControllerKind
+from poise.core.component import Component
+from poise.core.messages import (
+    Applied,
+    Command,
+    Estimate,
+    JointGoal,
+    Measurement,
+    Plan,
+    PoseGoal,
+    Status,
+)
+from poise.loop.estimator import Estimator
+from poise.loop.planner import Planner
+from poise.loop.tracker import Tracker
+from poise.tasks.task import Task
+
+
+@dataclass(frozen=True)
+class Setup:
+    """Everything that decides an episode. The seed draws its start, its goal and its noise."""
+
+    task: Task
+    seed: int = 0
+    controller: ControllerKind = "mpc"
+    gui: bool = False
+
+
+@dataclass(frozen=True)
+class Part:
+    """A component's place in the loop."""
+
+    name: str
+    build: Callable[[Setup], Component]
+    """Returns the component with all its machine code loaded."""
+    inputs: tuple[type, ...]
+    outputs: tuple[type, ...]
+    clocked: bool = False
+    """Whether the runner calls `tick` at the task's rate."""
+
+
+def _plant(setup: Setup) -> Component:
+    # Imported here, so that only the plant's process loads PyBullet.
+    from poise.loop.simulation import Simulation
+
+    return Simulation(setup.task, setup.seed, setup.gui)
+
+
+PARTS = (
+    Part(
+        "plant",
+        _plant,
+        inputs=(Command, JointGoal, PoseGoal),
+        outputs=(Measurement, Applied, Status),
+        clocked=True,
+    ),
+    Part(
+        "estimator",
+        lambda setup: Estimator(setup.task),
+        inputs=(Measurement, Applied),
+        outputs=(Estimate,),
+    ),
+    Part(
+        "planner",
+        lambda setup: Planner(setup.task, setup.task.draw_goal(setup.seed), setup.controller),
+        inputs=(Estimate, JointGoal, PoseGoal),
+        outputs=(Plan,),
+    ),
+    Part(
+        "tracker",
+        lambda setup: Tracker(setup.task),
+        inputs=(Estimate, Plan),
+        outputs=(Command,),
+    ),
+)

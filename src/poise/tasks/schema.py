@@ -1,0 +1,142 @@
+"""The keys of a task file. A key that is None takes a default derived from the model."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, model_validator
+
+from poise.control.problem import Limit
+from poise.core.settings import NonNegative, Positive, SensorSettings, Settings, Triple
+from poise.estimation.observer import FilterKind
+from poise.model.integrators import Integrator
+from poise.model.settings import PerJoint, RobotSettings
+from poise.plants.settings import SimulatorSettings
+
+SafeAction = Literal["zero", "damp", "hold"]
+
+MAX_HORIZON = 5000
+MAX_RATE = 10_000.0
+MAX_DURATION = 86_400.0
+
+
+class StartSettings(Settings):
+    position: dict[str, float] = Field(default_factory=dict)
+    spread: PerJoint = 0.0
+    """Each episode starts uniformly within this of `position`."""
+
+
+class GoalSettings(Settings):
+    position: Annotated[dict[str, float], Field(min_length=1)] | None = None
+    frame: str | None = None
+    xyz: Triple | None = None
+    rpy: Triple | None = None
+    spread: PerJoint = 0.0
+
+    @model_validator(mode="after")
+    def _is_of_one_kind(self) -> "GoalSettings":
+        posed = self.xyz is not None or self.rpy is not None
+        if self.position is not None and posed:
+            raise ValueError("give either position, or frame and xyz, not both.")
+        if self.position is None and (self.frame is None or self.xyz is None):
+            raise ValueError("give either position (joint: value), or frame and xyz.")
+        if posed and isinstance(self.spread, dict):
+            raise ValueError("the spread of a frame's goal is one number, in metres.")
+        return self
+
+
+class SuccessSettings(Settings):
+    tolerance: Positive | dict[str, Positive] | None = None
+    """For each joint of a joint goal, or in metres for a frame goal."""
+    angle_tolerance: Positive | None = None
+    """In radians, for a frame goal with an orientation."""
+    hold: NonNegative = 1.0
+
+
+class PlannerSettings(Settings):
+    horizon: Annotated[int, Field(ge=1, le=MAX_HORIZON)] | None = None
+    dt: Annotated[float, Field(ge=1e-5, le=10)] | None = None
+    integrator: Integrator = "midpoint"
+    limits: tuple[Limit, ...] = ("effort", "position", "velocity")
+    iterations: Annotated[int, Field(ge=1, le=1000)] | None = None
+    """The most iLQR steps for one plan while the robot runs."""
+    lifetime: Positive | None = None
+    """Seconds for which a plan is followed if no newer one comes."""
+
+
+class EstimatorSettings(Settings):
+    filter: FilterKind = "extended"
+    disturbance: bool = True
+
+
+class GuardSettings(Settings):
+    timeout: Positive | None = None
+    """The age, in seconds, at which a command or a measurement is stale."""
+    ramp: Positive | None = None
+    """The least time in which an effort may go from zero to its limit."""
+    safe_action: SafeAction | None = None
+
+
+class HardwareSettings(Settings):
+    """The robot that a caller's own loop drives through `poise.Controller`."""
+
+    driver: str | None = None
+    adds_gravity: bool
+    safe_action: SafeAction
+
+
+class StateTerm(Settings):
+    term: Literal["state"]
+    weight: NonNegative
+    target: Literal["goal", "start", "reference"] = "goal"
+    position: PerJoint = 1.0
+    velocity: PerJoint = 1.0
+    """Factors on the weight."""
+
+
+class EffortTerm(Settings):
+    term: Literal["effort"]
+    weight: NonNegative
+    target: Literal["zero", "reference"] = "zero"
+
+
+class FramePositionTerm(Settings):
+    term: Literal["frame_position"]
+    weight: NonNegative
+
+
+class FrameOrientationTerm(Settings):
+    term: Literal["frame_orientation"]
+    weight: NonNegative
+
+
+class LimitsTerm(Settings):
+    term: Literal["limits"]
+    weight: NonNegative
+
+
+class PythonTerm(Settings):
+    term: Literal["python"]
+    weight: NonNegative
+    function: str
+    """"file.py:name", with the file's path from the task's folder."""
+
+
+TermSettings = Annotated[
+    StateTerm | EffortTerm | FramePositionTerm | FrameOrientationTerm | LimitsTerm | PythonTerm,
+    Field(discriminator="term"),
+]
+
+
+class TaskSettings(Settings):
+    robot: RobotSettings
+    goal: GoalSettings
+    start: StartSettings = Field(default_factory=StartSettings)
+    success: SuccessSettings = Field(default_factory=SuccessSettings)
+    rate: Annotated[float, Field(ge=0.1, le=MAX_RATE)] | None = None
+    duration: Annotated[float, Field(gt=0, le=MAX_DURATION)] | None = None
+    sensors: SensorSettings = Field(default_factory=SensorSettings)
+    simulator: SimulatorSettings = Field(default_factory=SimulatorSettings)
+    planner: PlannerSettings = Field(default_factory=PlannerSettings)
+    estimator: EstimatorSettings = Field(default_factory=EstimatorSettings)
+    guard: GuardSettings = Field(default_factory=GuardSettings)
+    cost: Annotated[tuple[TermSettings, ...], Field(min_length=1, max_length=100)] | None = None
+    hardware: HardwareSettings | None = None

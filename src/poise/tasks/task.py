@@ -1,0 +1,166 @@
+"""A task: a robot, where it starts, where it should go, and the settings to get it there."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from poise.control.problem import Problem
+from poise.core.arrays import Array
+from poise.core.errors import InputError, located, unknown_name
+from poise.model.poses import pose_from
+from poise.model.robot import Robot
+from poise.model.settings import check_names, load_tree, per_joint
+from poise.model.target import Target, with_positions
+from poise.model.tree import Tree
+from poise.plants.settings import check_simulator, read_scene
+from poise.tasks.defaults import Derived, derive
+from poise.tasks.reading import read_settings
+from poise.tasks.schema import TaskSettings
+from poise.tasks.terms import build_terms
+
+_BUNDLED = Path(__file__).parent / "bundled"
+# Each use of a seed has a stream of its own, so that a change in one leaves the others alone.
+_START_STREAM, _GOAL_STREAM, NOISE_STREAM = range(3)
+
+
+def bundled_tasks() -> list[str]:
+    return sorted(path.stem for path in _BUNDLED.glob("*.yaml"))
+
+
+def load_task(source: str | Path, overrides: Sequence[str] = ()) -> "Task":
+    """Return the task with this bundled name or path, changed by "key.path=value" overrides.
+
+    Raises `InputError`, naming the file and the key, if anything in it is wrong.
+    """
+    path = _BUNDLED / f"{source}.yaml" if source in bundled_tasks() else Path(source)
+    if path.name == str(source) and not path.suffix and not path.exists():
+        raise InputError(f"{unknown_name('task', source, bundled_tasks())} Or give a file's path.")
+    settings = read_settings(path, TaskSettings, overrides)
+    with located(source):
+        return Task(settings, path)
+
+
+class Task:
+    """A checked task. Its derived defaults are computed on first use."""
+
+    def __init__(self, settings: TaskSettings, path: Path) -> None:
+        self.settings, self.path, self.name = settings, path, path.stem
+        self.robot = robot = Robot(load_tree(settings.robot, path.parent))
+        with located("start.position"):
+            inside = (robot.lower <= 0) & (robot.upper >= 0)
+            ends = np.where(
+                np.isfinite([robot.lower, robot.upper]), [robot.lower, robot.upper], np.nan
+            )
+            neutral = np.array(
+                [0.0 if ok else np.nanmean(e) for ok, e in zip(inside, ends.T, strict=True)]
+            )
+            self.start = with_positions(robot, settings.start.position, neutral)
+        with located("start.spread"):
+            self._start_spread = per_joint(settings.start.spread, robot.joint_names, 0.0)
+        with located("goal.spread"):
+            self._goal_spread = per_joint(settings.goal.spread, robot.joint_names, 0.0)
+        with located("goal.frame"):
+            self.frame = settings.goal.frame or _last_link(robot.tree)
+            """The link that pose goals are for, and that carries a payload."""
+            check_names("link", [self.frame], robot.tree.links)
+        self.target = self._target()
+        self._terms = settings.cost and build_terms(settings.cost, robot, self.frame, path.parent)
+        self._check_success()
+        self.simulated_tree = self._simulated_tree()
+        self.scene = path.parent / settings.simulator.scene if settings.simulator.scene else None
+        if self.scene:
+            with located("simulator.scene"):
+                read_scene(self.scene)
+
+    @cached_property
+    def derived(self) -> Derived:
+        return derive(self.settings, self.robot, self.start, self.target)
+
+    @property
+    def rate(self) -> float:
+        """Control steps a second."""
+        return self.derived.rate
+
+    @property
+    def duration(self) -> float:
+        """An episode's length in seconds."""
+        return self.derived.duration
+
+    @cached_property
+    def problem(self) -> Problem:
+        derived, planner = self.derived, self.settings.planner
+        return Problem(
+            envelope=derived.envelope,
+            horizon=derived.horizon,
+            dt=derived.dt,
+            integrator=planner.integrator,
+            limits=planner.limits,
+            strategy=derived.strategy,
+            terms=self._terms,
+            start=self.start,
+            target=self.target,
+            frame=self.frame,
+        )
+
+    def draw_start(self, seed: int) -> Array:
+        """Return this episode's start positions."""
+        return self._scatter(self.start, self._start_spread, [seed, _START_STREAM])
+
+    def draw_goal(self, seed: int) -> Target:
+        """Return this episode's goal."""
+        target, stream = self.target, [seed, _GOAL_STREAM]
+        if target.xyz is not None:
+            shift = self._goal_spread[0] * np.random.default_rng(stream).uniform(-1, 1, 3)
+            return replace(target, xyz=target.xyz + shift)
+        return Target(self._scatter(target.position, self._goal_spread, stream))
+
+    def _scatter(self, q: Array, spread: Array, stream: list[int]) -> Array:
+        low, high = (
+            np.maximum(q - spread, self.robot.lower),
+            np.minimum(q + spread, self.robot.upper),
+        )
+        return np.random.default_rng(stream).uniform(low, high)
+
+    def _target(self) -> Target:
+        goal = self.settings.goal
+        if goal.xyz is None:
+            with located("goal.position"):
+                return Target(with_positions(self.robot, goal.position or {}, self.start))
+        rotation = None if goal.rpy is None else pose_from(goal.xyz, goal.rpy)[:3, :3]
+        return Target(xyz=np.array(goal.xyz), rotation=rotation)
+
+    def _check_success(self) -> None:
+        success = self.settings.success
+        with located("success.tolerance"):
+            if isinstance(success.tolerance, dict):
+                if self.target.position is None:
+                    raise InputError("the tolerance of a frame's goal is one number, in metres.")
+                check_names("joint", success.tolerance, self.robot.joint_names)
+
+    def _simulated_tree(self) -> Tree:
+        settings, tree = self.settings, self.robot.tree
+        if settings.simulator.urdf is not None:
+            with located("simulator.urdf"):
+                other = settings.robot.model_copy(update={"urdf": settings.simulator.urdf})
+                tree = load_tree(other, self.path.parent)
+                check_names("link", [self.frame], tree.links)
+                joints = [(j.name, j.role) for j in tree.moving]
+                if joints != (wanted := [(j.name, j.role) for j in self.robot.tree.moving]):
+                    raise InputError(f"its joints are {joints}, and must be the robot's: {wanted}.")
+        try:
+            check_simulator(tree, settings.simulator)
+        except InputError as error:
+            raise InputError(f"simulator.{error}") from None
+        return tree
+
+
+def _last_link(tree: Tree) -> str:
+    """Return the link at the end of the chain with the most joints that move."""
+    depths = {tree.root: (0, 0)}
+    for joint in tree.joints:
+        moving, every = depths[joint.parent]
+        depths[joint.child] = moving + (joint.role in ("driven", "passive")), every + 1
+    return max(depths, key=depths.__getitem__)
