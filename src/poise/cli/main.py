@@ -8,6 +8,8 @@ import typer
 
 from poise.cli.check import check
 from poise.cli.episodes import evaluate, run
+from poise.cli.up import up
+from poise.cli.workspace import workspace
 from poise.core.errors import InputError
 
 app = typer.Typer(
@@ -20,6 +22,8 @@ app = typer.Typer(
 app.command("run")(run)
 app.command("eval")(evaluate)
 app.command("check")(check)
+app.command("up")(up)
+app.command("workspace")(workspace)
 
 
 def main() -> None:

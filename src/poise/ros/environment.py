@@ -4,9 +4,11 @@ import importlib.util
 import os
 import shlex
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from poise.core.errors import InputError
+from poise.core.paths import cache_dir
 
 INSTALL_EXTRA = f"{shlex.quote(sys.executable)} -m pip install '.[ros]'"
 
@@ -31,3 +33,13 @@ def ros_prefix() -> Path:
         f"{sys.executable} finds no ROS 2. Source the setup.bash of an installed one or, on a "
         f"machine without, run this in Poise's folder: {INSTALL_EXTRA}"
     )
+
+
+def ros_cache() -> Path:
+    """Return the folder for built messages and for locks, which exists and can be written to."""
+    folder = cache_dir() / "ros"
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    if not os.access(folder, os.W_OK):
+        raise InputError(f"{folder} is not writable. Set POISE_CACHE to a folder that is.")
+    return folder

@@ -13,8 +13,7 @@ import numpy as np
 from filelock import FileLock
 
 from poise.core.errors import InputError
-from poise.core.paths import cache_dir
-from poise.ros.environment import ros_prefix
+from poise.ros.environment import ros_cache, ros_prefix
 from poise.ros.workspace import SOURCES, build_workspace
 
 _NAME = "poise_interfaces"
@@ -36,17 +35,11 @@ def load_interfaces() -> None:
 
 def cached_build() -> Path:
     """Return the prefix of an intact build in the cache; a missing or damaged one is built."""
-    entry = cache_dir() / "ros" / _key()
-    try:
-        if not _intact(entry):
-            entry.parent.mkdir(parents=True, exist_ok=True)
-            with FileLock(entry.with_suffix(".lock")):
-                if not _intact(entry):
-                    _build(entry)
-    except OSError as error:
-        raise InputError(
-            f"{entry}: {error.strerror}. Set POISE_CACHE to a folder that you can write to."
-        ) from None
+    entry = ros_cache() / _key()
+    if not _intact(entry):
+        with FileLock(entry.with_suffix(".lock")):
+            if not _intact(entry):
+                _build(entry)
     return entry
 
 
@@ -68,7 +61,7 @@ def _key() -> str:
     prefix = ros_prefix()
     parts = (
         _digest(SOURCES / _NAME),
-        sys.executable,
+        sys.prefix,
         sys.version,
         np.__version__,
         prefix,

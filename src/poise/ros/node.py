@@ -51,7 +51,7 @@ class ComponentNode(Node):
         super().__init__(f"poise_{name}")
         self._component = component
         self._converter = converter
-        self._outputs = {
+        self._outputs: dict[type, Any] = {
             kind: self.create_publisher(topic.ros_type, topic.name, topic.publisher_qos)
             for kind, topic in TOPICS.items()
             if kind in outputs

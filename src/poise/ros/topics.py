@@ -62,6 +62,7 @@ class Topic:
 
 
 # A node takes waiting messages in this order, so what a step depends on comes before its trigger.
+# Discovery keeps the order too: no measurement, and so no command, precedes the link for efforts.
 TOPICS: dict[type, Topic] = {
     JointGoal: Topic(
         "poise/goal_joints",

@@ -1,0 +1,63 @@
+"""Shows a running loop: a live line on a terminal, and an occasional plain one elsewhere."""
+
+import math
+import time
+
+from rich.console import Console
+from rich.live import Live
+from rich.spinner import Spinner
+from rich.text import Text
+
+from poise.core.messages import Status
+
+_PLAIN_PERIOD = 1.0
+_PLAIN_PERIOD_AFTER_VERDICT = 10.0
+
+
+def describe(status: Status) -> str:
+    """Return `status` as one line."""
+    line = (
+        f"{status.elapsed:5.1f} s  {status.distance * 1000:7.1f} mm and "
+        f"{math.degrees(status.angle):5.1f}° from the goal  guard {status.guard}  {status.verdict}"
+    )
+    return f"{line}: {status.reason}" if status.reason else line
+
+
+class StatusLine:
+    """Where the supervisor reports. The line is live for the length of a `with` block."""
+
+    def __init__(self, console: Console) -> None:
+        self._console = console
+        self._spinner = Spinner("dots")
+        self._live = Live(self._spinner, console=console, transient=True, refresh_per_second=8)
+        self._subject = ""
+        self._printed_at = 0.0
+
+    def __enter__(self) -> "StatusLine":
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._live.stop()
+
+    def starting(self, activity: str) -> None:
+        """Show what the loop is waiting for."""
+        self._show(f"Starting: {activity}", activity, math.inf)
+
+    def running(self, status: Status) -> None:
+        """Show the newest status."""
+        period = _PLAIN_PERIOD if status.verdict == "running" else _PLAIN_PERIOD_AFTER_VERDICT
+        self._show(describe(status), status.verdict + status.reason, period)
+
+    def say(self, line: str) -> None:
+        """Show a line that stays."""
+        self._console.print(Text.from_ansi(line), soft_wrap=True)
+
+    def _show(self, line: str, subject: str, period: float) -> None:
+        """Without a terminal, print `line` only for a new `subject` or after `period` seconds."""
+        if self._console.is_interactive:
+            self._spinner.update(text=Text(line))
+            # Started no sooner, because its thread must not exist when the nodes are forked.
+            self._live.start()
+        elif subject != self._subject or time.monotonic() - self._printed_at > period:
+            self._subject, self._printed_at = subject, time.monotonic()
+            self.say(line)

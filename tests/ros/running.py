@@ -1,0 +1,129 @@
+"""Poise's programs as real processes, and a client in plain rclpy."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.signals import SignalHandlerOptions
+
+POISE = str(Path(sys.executable).with_name("poise"))
+
+# Over ten times the defaults, so that a busy machine does not trip the guard.
+MARGINS = ("--set", "guard.timeout=1.5", "--set", "planner.lifetime=5")
+
+# Long enough for a cold cache on a busy machine. No passing test waits it out.
+PATIENCE = 180
+
+
+class Program:
+    """A command in a session of its own, which is killed whole when the block ends."""
+
+    def __init__(self, *command):
+        self._folder = tempfile.TemporaryDirectory()
+        self._paths = [Path(self._folder.name, name) for name in ("stdout", "stderr")]
+        with self._paths[0].open("w") as stdout, self._paths[1].open("w") as stderr:
+            self.process = subprocess.Popen(
+                command, stdout=stdout, stderr=stderr, start_new_session=True
+            )
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *error):
+        with suppress(ProcessLookupError):
+            self.interrupt()
+            # Nodes that end in good order remove their shared memory.
+            with suppress(subprocess.TimeoutExpired):
+                self.process.wait(3)
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
+        print(self.output)
+        self._folder.cleanup()
+
+    @property
+    def stdout(self):
+        return self._paths[0].read_text()
+
+    @property
+    def output(self):
+        return "".join(path.read_text() for path in self._paths)
+
+    def interrupt(self):
+        """Do what Ctrl-C does: signal the whole group."""
+        os.killpg(self.process.pid, signal.SIGINT)
+
+    def pid_of(self, node):
+        return int(re.search(rf"{node} \(pid (\d+)\)", self.output)[1])
+
+    def survivors(self):
+        """Return the session's processes that still run."""
+        found = []
+        for stat in Path("/proc").glob("[0-9]*/stat"):
+            with suppress(OSError):
+                state, _, _, session = stat.read_text().rpartition(")")[2].split()[:4]
+                if int(session) == self.process.pid and state != "Z":
+                    found.append(int(stat.parent.name))
+        return found
+
+
+def up(*arguments):
+    return Program(POISE, "up", *arguments)
+
+
+def wait_for(condition, timeout=PATIENCE, pause=time.sleep):
+    deadline = time.monotonic() + timeout
+    while not condition():
+        assert time.monotonic() < deadline, f"still not true after {timeout} s"
+        pause(0.02)
+
+
+class Client:
+    """Talks to `program` as any other rclpy program would."""
+
+    def __init__(self, program, node, executor):
+        self._program, self._node, self._executor = program, node, executor
+        self.newest = {}
+
+    def listen(self, kind, topic):
+        """Keep the topic's last message in `newest`; return once there is one."""
+        qos = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
+        self._node.create_subscription(kind, topic, lambda m: self.newest.update({topic: m}), qos)
+        self.wait_for(lambda: topic in self.newest)
+
+    def publish_once(self, topic, message):
+        """Publish as `ros2 topic pub --once` does: default QoS, after the first subscriber."""
+        publisher = self._node.create_publisher(type(message), topic, 10)
+        self.wait_for(publisher.get_subscription_count)
+        publisher.publish(message)
+
+    def wait_for(self, condition, timeout=PATIENCE):
+        wait_for(condition, timeout, self._listen_for)
+
+    def _listen_for(self, seconds):
+        assert self._program.process.poll() is None, self._program.output
+        time.sleep(seconds)
+        for _ in self._node.subscriptions:
+            self._executor.spin_once(timeout_sec=0)
+
+
+@contextmanager
+def client_of(program, namespace=""):
+    context = rclpy.Context()
+    rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)
+    node = rclpy.create_node("client", namespace=namespace, context=context)
+    executor = SingleThreadedExecutor(context=context)
+    executor.add_node(node)
+    try:
+        yield Client(program, node, executor)
+    finally:
+        node.destroy_node()
+        context.try_shutdown()
