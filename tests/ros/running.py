@@ -40,10 +40,6 @@ class Program:
 
     def __exit__(self, *error):
         with suppress(ProcessLookupError):
-            self.interrupt()
-            # Nodes that end in good order remove their shared memory.
-            with suppress(subprocess.TimeoutExpired):
-                self.process.wait(3)
             os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
         print(self.output)

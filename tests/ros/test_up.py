@@ -4,6 +4,7 @@ import json
 import math
 import os
 import signal
+from pathlib import Path
 
 import pytest
 from poise_interfaces.msg import Command, Status
@@ -113,6 +114,16 @@ def test_a_signal_ends_everything_in_good_order(running, how):
     assert running.process.wait(20) == 0
     assert not running.survivors()
     assert "Traceback" not in running.output
+
+
+def test_nodes_listen_on_loopback_alone_and_use_no_shared_memory(running):
+    for pid in running.survivors():
+        process = Path("/proc", str(pid))
+        owned = {str(link.readlink()) for link in (process / "fd").iterdir()}
+        sockets = [line.split() for line in (process / "net/udp").read_text().splitlines()[1:]]
+        addresses = {row[1].split(":")[0] for row in sockets if f"socket:[{row[9]}]" in owned}
+        assert addresses == {"0100007F"}
+        assert "/dev/shm/fast" not in (process / "maps").read_text()
 
 
 def test_no_node_outlives_a_killed_parent(running):

@@ -48,7 +48,7 @@ def test_nodes_started_one_by_one_close_the_loop(workspace):
         names = graph.stdout.split()
     assert names == [part.name for part in PARTS]
 
-    command = [executable(workspace, "node"), "cartpole_swingup", *MARGINS]
+    command = [executable(workspace, "node"), "cartpole_swingup", "--set=duration=1.5", *MARGINS]
     remap = ["--ros-args", "-r", "__ns:=/cart"]
     with ExitStack() as stack:
         nodes = [
@@ -57,6 +57,7 @@ def test_nodes_started_one_by_one_close_the_loop(workspace):
         ]
         with client_of(nodes[0], "cart") as client:
             client.listen(Command, "poise/command")
+            client.wait_for(lambda: "from the goal" in nodes[-1].output)
         for node in nodes:
             node.interrupt()
         assert [node.process.wait(20) for node in nodes] == [0] * len(nodes)

@@ -42,12 +42,14 @@ def node() -> None:
     parser.add_argument("--ros-args", nargs=argparse.REMAINDER, default=[])
     options = parser.parse_args()
     from poise.loop.wiring import PARTS
+    from poise.ros.announce import announcing
     from poise.ros.serve import serve
 
     parts = {part.name: part for part in PARTS}
     if options.part not in parts:
         raise InputError(unknown_name("part", options.part, parts))
-    serve(parts[options.part], _setup(options), ["--ros-args", *options.ros_args], parent)
+    part = announcing(parts[options.part])
+    serve(part, _setup(options), ["--ros-args", *options.ros_args], parent)
 
 
 def _parser(name: str) -> argparse.ArgumentParser:

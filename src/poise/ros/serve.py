@@ -11,6 +11,7 @@ import rclpy.logging
 from poise.loop.wiring import Part, Setup
 from poise.ros.interfaces import load_interfaces
 from poise.ros.signals import end_with_parent, on_stop, stop_requests
+from poise.ros.transport import use_udp
 
 
 class _RosLog(logging.Handler):
@@ -46,6 +47,7 @@ def serve(
     component = part.build(setup)
     on_built()
     load_interfaces()
+    use_udp()
     from poise.ros.convert import Converter
     from poise.ros.node import ComponentNode, ros_context
 

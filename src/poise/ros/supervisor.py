@@ -21,6 +21,7 @@ from poise.ros.interfaces import load_interfaces
 from poise.ros.processes import LoopBroken, NodeProcesses
 from poise.ros.signals import on_stop, stop_requests
 from poise.ros.status_line import StatusLine
+from poise.ros.transport import use_udp
 
 _PATIENCE = 20.0
 """Seconds that ready nodes get to find each other and produce a command."""
@@ -58,6 +59,7 @@ def supervise(setup: Setup, namespace: str, episode: bool, display: StatusLine) 
         display.starting("preparing the ROS 2 messages and the components")
         load_interfaces()
         nodes.release()
+        use_udp()
         from poise.ros.convert import Converter
         from poise.ros.node import ComponentNode, ros_context
 
