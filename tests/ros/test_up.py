@@ -144,9 +144,11 @@ def test_a_second_loop_in_the_same_namespace_is_refused(running):
         (["cartpole_swingupp"], "cartpole_swingup"),
         (["cartpole_swingup", "--set", "rat=3"], "'rate'"),
         (["cartpole_swingup", "--namespace", "left arm"], "'left arm'"),
+        (["cartpole_swingup", "--gui"], "DISPLAY"),
     ],
 )
-def test_bad_input_exits_2_before_any_node_starts(arguments, named):
+def test_bad_input_exits_2_before_any_node_starts(arguments, named, monkeypatch):
+    monkeypatch.delenv("DISPLAY", raising=False)
     with up(*arguments) as poise:
         assert poise.process.wait(PATIENCE) == 2
         assert named in poise.output

@@ -1,5 +1,6 @@
 """Shows a running loop: a live line on a terminal, and an occasional plain one elsewhere."""
 
+import logging
 import math
 import time
 
@@ -13,6 +14,8 @@ from poise.core.messages import Status
 _PLAIN_PERIOD = 1.0
 _PLAIN_PERIOD_AFTER_VERDICT = 10.0
 
+_log = logging.getLogger("poise")
+
 
 def describe(status: Status) -> str:
     """Return `status` as one line."""
@@ -23,21 +26,28 @@ def describe(status: Status) -> str:
     return f"{line}: {status.reason}" if status.reason else line
 
 
-class StatusLine:
-    """Where the supervisor reports. The line is live for the length of a `with` block."""
+class StatusLine(logging.Handler):
+    """Where the supervisor reports. Within a `with` block, Poise's log goes above the line."""
 
     def __init__(self, console: Console) -> None:
+        super().__init__()
         self._console = console
+        self._displaced: list[logging.Handler] = []
         self._spinner = Spinner("dots")
         self._live = Live(self._spinner, console=console, transient=True, refresh_per_second=8)
         self._subject = ""
         self._printed_at = 0.0
 
     def __enter__(self) -> "StatusLine":
+        self._displaced, _log.handlers = _log.handlers, [self]
         return self
 
     def __exit__(self, *error: object) -> None:
+        _log.handlers = self._displaced
         self._live.stop()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.say(record.getMessage())
 
     def starting(self, activity: str) -> None:
         """Show what the loop is waiting for."""

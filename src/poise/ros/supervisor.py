@@ -25,6 +25,7 @@ from poise.ros.transport import use_udp
 
 _PATIENCE = 20.0
 """Seconds that ready nodes get to find each other and produce a command."""
+_POLL_PERIOD = 0.01
 _LAST_DOMAIN = 232
 
 
@@ -56,8 +57,9 @@ def supervise(setup: Setup, namespace: str, episode: bool, display: StatusLine) 
         stack.callback(nodes.stop)
         on_stop(signal.default_int_handler)
         stack.enter_context(_sole_user(namespace))
-        display.starting("preparing the ROS 2 messages and the components")
+        display.starting("preparing the ROS 2 messages")
         load_interfaces()
+        _await_components(nodes, display)
         nodes.release()
         use_udp()
         from poise.ros.convert import Converter
@@ -70,6 +72,15 @@ def supervise(setup: Setup, namespace: str, episode: bool, display: StatusLine) 
         display.say("Nodes: " + ", ".join(f"{n} (pid {pid})" for n, pid in nodes.pids.items()))
         _follow(node.step, watch, nodes, stop, episode, display)
     return watch.status
+
+
+def _await_components(nodes: NodeProcesses, display: StatusLine) -> None:
+    """Return once every part has accepted the task, so that a refusal precedes all nodes."""
+    while nodes.building:
+        time.sleep(_POLL_PERIOD)
+        _relay_output(nodes, display)
+        nodes.check()
+        display.starting("preparing the components")
 
 
 def _follow(
@@ -89,9 +100,6 @@ def _follow(
         nodes.check()
         if watch.status:
             display.running(watch.status)
-        elif nodes.building:
-            display.starting(f"preparing the {', '.join(nodes.building)}")
-            deadline = time.monotonic() + _PATIENCE
         elif time.monotonic() < deadline:
             display.starting("waiting for the first command")
         else:
