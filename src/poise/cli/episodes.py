@@ -27,17 +27,18 @@ def run(
 ) -> None:
     """Run one simulated episode. Exit 0 if it succeeds, and 1 if not."""
     from poise.cli.verdicts import as_fields, as_sentence
-    from poise.core.messages import Message
+    from poise.core.messages import Applied, Message
     from poise.loop.lockstep import run_episode
     from poise.loop.wiring import Setup
     from poise.tasks.task import load_task
 
-    loaded, began = load_task(task, overrides or ()), []
+    loaded, clock_offsets = load_task(task, overrides or ()), list[float]()
 
     def keep_real_time(message: Message) -> None:
-        stamp = getattr(message, "stamp", 0.0)
-        began[:] = began or [time.monotonic() - stamp]
-        time.sleep(max(began[0] + stamp - time.monotonic(), 0.0))
+        if isinstance(message, Applied):
+            if not clock_offsets:
+                clock_offsets.append(time.monotonic() - message.stamp)
+            time.sleep(max(clock_offsets[0] + message.stamp - time.monotonic(), 0.0))
 
     status = run_episode(
         Setup(loaded, seed, controller.value, gui), keep_real_time if gui else None

@@ -4,7 +4,7 @@ from poise.core.messages import Status
 
 
 def as_fields(status: Status) -> dict[str, object]:
-    """Return the outcome for JSON: metres and radians from the goal, and the reason if it failed."""
+    """Return the outcome for JSON: metres and radians from the goal, and why it failed."""
     return {
         "success": status.verdict == "success",
         "reason": status.reason,

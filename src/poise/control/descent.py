@@ -34,6 +34,8 @@ _ALLOWED_VIOLATION = 1e-3
 class Trajectory(NamedTuple):
     xs: Array
     us: Array
+    costs: Array
+    """The task's cost and the limits' penalty at each knot."""
     multipliers: Array
     """What each multiplier should become, given this trajectory."""
     final: Array
@@ -48,8 +50,6 @@ class Work(NamedTuple):
     final_kernel: int
     plan: Trajectory
     trial: Trajectory
-    costs: Array
-    """The task's cost and the limits' penalty at each of the trial's knots."""
     x_references: Array
     u_references: Array
     multipliers: Array
@@ -93,7 +93,7 @@ def descend(work: Work, riccati: Riccati) -> int:
                 violation = max(violation, gap)
                 work.multipliers[t, i] = plan.multipliers[t, i]
         report[VIOLATION] = violation
-        if violation <= _ALLOWED_VIOLATION or status == _MAX_ITERATIONS or status == _FAILED:
+        if violation <= _ALLOWED_VIOLATION or status in (_MAX_ITERATIONS, _FAILED):
             return status
         if violation > 0.25 * last_violation:
             knobs[STIFFNESS] *= 5.0
@@ -151,15 +151,15 @@ def _try(work: Work, gains: Array, step: float) -> float:
     shared = (work.parameters, work.knobs)
     inputs = (trial.xs, plan.xs, plan.us, gains)
     references = (work.x_references, work.u_references, work.multipliers)
-    outputs = (trial.us, trial.xs[1], work.costs, trial.multipliers)
+    outputs = (trial.us, trial.xs[1], trial.costs, trial.multipliers)
     run(work.rollout_kernel, steps, inputs + references + shared + outputs)
     last = (trial.xs[steps], work.x_references[steps], work.multipliers[steps])
-    ends = (trial.final, work.costs[steps], trial.multipliers[steps])
+    ends = (trial.final, trial.costs[steps], trial.multipliers[steps])
     run(work.final_kernel, 1, last + shared + ends)
     # No effort can mend a limit that the first knot passes.
-    merit = -work.costs[0, 1]
+    merit = -trial.costs[0, 1]
     for t in range(steps + 1):
-        merit += work.costs[t, 0] + work.costs[t, 1]
+        merit += trial.costs[t, 0] + trial.costs[t, 1]
     for i in range(trial.xs.shape[1]):
         merit += 0.0 * trial.xs[steps, i]  # A state that is not finite, whether or not it costs.
     return merit
@@ -172,8 +172,9 @@ def _accept(work: Work) -> float:
     copy(plan.xs, trial.xs)
     copy(plan.us, trial.us)
     copy(plan.multipliers, trial.multipliers)
+    copy(plan.costs, trial.costs)
     copy(plan.final, trial.final)
     cost = 0.0
-    for t in range(len(work.costs)):
-        cost += work.costs[t, 0]
+    for t in range(len(trial.costs)):
+        cost += trial.costs[t, 0]
     return cost

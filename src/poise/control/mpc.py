@@ -55,7 +55,8 @@ class MPC:
         """Return a finite plan, or None if there is none.
 
         The plan begins `lead` seconds after the estimate, where the last plan will have taken the
-        robot. The last plan does not age while the robot is held.
+        robot. The last plan does not age while the robot is held. The efforts are net of the
+        disturbance, so that whoever follows the plan can take off a newer estimate of it.
         """
         solver, last, stamp, x = self._solver, self._last, estimate.stamp, estimate.x
         solver.parameters["disturbance"] = estimate.disturbance
@@ -74,13 +75,15 @@ class MPC:
                 solver.find_first_plan()
         if solver.status == "failed":
             return None
-        self._last = solver.plan(stamp)
+        plan = solver.plan(stamp)
+        self._last = replace(plan, us=plan.us + estimate.disturbance[self._problem.robot.driven])
         self._follower.load(self._last)
         return self._last
 
     def _refine(self, stamp: float, elapsed: float, x: Array) -> None:
         solver, problem = self._solver, self._problem
         self._shift(stamp)
+        solver.work.plan.us[:] -= solver.parameters["disturbance"][problem.robot.driven]
         multipliers = solver.work.multipliers
         kept = max(len(multipliers) - max(round(elapsed / problem.dt), 0), 0)
         multipliers[:kept] = multipliers[len(multipliers) - kept :]
@@ -88,12 +91,13 @@ class MPC:
         solver.improve(self._iterations, _TOLERANCE, _ROUNDS)
         if isinstance(problem.strategy, Swing) and elapsed > 0:
             away = problem.robot.difference(x[: problem.robot.n], self.goal) / problem.envelope.unit
-            if np.abs(away).max() > _FAR:
-                solver.search(islice(self._guesses, _FRESH_GUESSES), _WORTH_SWITCHING)
+            fresh = _FRESH_GUESSES if np.abs(away).max() > _FAR else 0
+            solver.search(islice(self._guesses, fresh), _WORTH_SWITCHING)
 
     def _predict(self, stamp: float, x: Array, disturbance: Array, lead: float) -> Array:
-        limit = self._problem.robot.effort_limit
-        u = np.clip(self._follower.effort(stamp, x, lead), -limit, limit)
+        robot = self._problem.robot
+        u = self._follower.effort(stamp, x, lead) - disturbance[robot.driven]
+        u = np.clip(u, -robot.effort_limit, robot.effort_limit)
         steps = math.ceil(lead / self._problem.dt - 1e-6)
         for _ in range(steps):
             (x,) = self._step(x, u, disturbance, np.array([lead / steps]))

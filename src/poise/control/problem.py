@@ -26,8 +26,8 @@ class Problem:
     limits: tuple[Limit, ...]
     strategy: Reach | Swing
     """Gives the reference, the first guesses and the default cost."""
-    terms: tuple[Term, ...] | None
-    """Replace the strategy's cost."""
+    terms: tuple[Term, ...]
+    """If there are any, they replace the strategy's cost."""
     start: Array
     target: Target
     frame: str

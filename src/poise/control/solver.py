@@ -1,6 +1,7 @@
 """One problem's buffers and machine code, and the steps that iLQR and MPC are made of."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from itertools import islice
 
 import numpy as np
@@ -13,12 +14,13 @@ from poise.control.reach import Reach
 from poise.core.arrays import Array
 from poise.core.messages import Plan, PlanStatus
 from poise.model.inverse_kinematics import InverseKinematics
-from poise.model.target import Target
+from poise.model.target import PoseTarget, Target
 
 _FIRST_GUESSES = 24
 _SEARCH_ITERATIONS, _SEARCH_TOLERANCE, _SEARCH_ROUNDS = 60, 1e-3, 2
 # A plan that passes a limit by a tenth of its scale counts as twice as costly.
 _VIOLATION_PRICE = 10.0
+_WORTH_CATCHING = 0.9
 # This many horizons of the regulator stand in for an infinite one.
 _REGULATOR_HORIZONS = 4
 
@@ -35,16 +37,15 @@ class Solver:
         self.riccati = riccati.allocate(steps, nx, m)
 
         def trajectory(final: Array) -> descent.Trajectory:
-            states = (steps + 1, nx)
-            return descent.Trajectory(
-                np.zeros(states), np.zeros((steps, m)), np.zeros(states), final
-            )
+            states, us, costs = (steps + 1, nx), np.zeros((steps, m)), np.zeros((steps + 1, 2))
+            return descent.Trajectory(np.zeros(states), us, costs, np.zeros(states), final)
 
         self.work = work = descent.Work(
-            *(kernel.address for kernel in kernels),
+            rollout_kernel=kernels.rollout.address,
+            expansion_kernel=kernels.expansion.address,
+            final_kernel=kernels.final.address,
             plan=trajectory(self.riccati.final),
             trial=trajectory(np.zeros((nx, nx + 1))),
-            costs=np.zeros((steps + 1, 2)),
             x_references=np.zeros((steps + 1, nx)),
             u_references=np.zeros((steps, m)),
             multipliers=np.zeros((steps + 1, nx)),
@@ -56,12 +57,13 @@ class Solver:
             report=np.zeros(3),
         )
         self.status: PlanStatus = "failed"
+        self._regulator: tuple[Array, Array] | None = None
         self._x0, self._limited = work.trial.xs[0], bool(shooting.limited_entries(problem))
         self._descend = bind("the solver", descent.descend, work, self.riccati)
         self._regulate = unbounded_pass(self.riccati)
         references, shared = (work.x_references, work.u_references), (p.values, work.knobs)
         self._prepare = [strategy.referencer(robot, self._x0, p, *references)]
-        if problem.terms is None and isinstance(strategy, Reach):
+        if not problem.terms and isinstance(strategy, Reach):
             self._prepare.append(strategy.weigher(robot, self._x0, p))
         knots = (work.x_references[:-1], work.u_references)
         results = (self.riccati.dynamics, self.riccati.costs)
@@ -70,8 +72,9 @@ class Solver:
         )
         last = (work.x_references[-1], work.x_references[-1], work.multipliers[-1])
         self._expand_last_reference = kernels.final.bind(
-            *last, *shared, self.riccati.final, work.costs[-1], work.trial.multipliers[-1]
+            *last, *shared, self.riccati.final, work.trial.costs[-1], work.trial.multipliers[-1]
         )
+        robot.frame_pose(problem.start, problem.frame)  # So that no later goal compiles it.
         self._lower, self._upper = p["lower"][:n], p["upper"][:n]
         self._kinematics = InverseKinematics(
             problem.envelope, problem.frame, self._lower, self._upper
@@ -80,15 +83,15 @@ class Solver:
     def aim(self, target: Target, near: Array) -> None:
         """Set the goal. Of the positions that reach a pose, take the nearest to `near`."""
         p, n = self.parameters, self.problem.robot.n
-        if target.position is None:
+        if isinstance(target, PoseTarget):
             p["goal"][:n] = self._kinematics.solve(target, near)
         else:
             p["goal"][:n] = np.clip(target.position, self._lower, self._upper)
-        pose = self.problem.robot.frame_pose(p["goal"][:n], self.problem.frame)
-        p["xyz"] = pose[:3, 3] if target.xyz is None else target.xyz
-        p["rotation"] = pose[:3, :3] if target.rotation is None else target.rotation
-        p["turns"] = target.position is not None or target.rotation is not None
-        if self.problem.terms is None and not isinstance(self.problem.strategy, Reach):
+            pose = self.problem.robot.frame_pose(p["goal"][:n], self.problem.frame)
+            target = PoseTarget(pose[:3, 3], pose[:3, :3])
+        p["xyz"], p["turns"] = target.xyz, target.rotation is not None
+        p["rotation"] = np.eye(3) if target.rotation is None else target.rotation
+        if not self.problem.terms and not isinstance(self.problem.strategy, Reach):
             self._end_with_regulator()
 
     def start_at(self, x0: Array) -> None:
@@ -133,16 +136,13 @@ class Solver:
 
     def search(self, guesses: Iterable[Array], advantage: float = 1.0) -> None:
         """Descend from each guess, and keep one whose cost beats the plan's by `advantage`."""
-        buffers = (*self.work.plan, self.riccati.gains, self.work.multipliers, self.work.report)
-        best, status, kept = self._merit() / advantage, self.status, [b.copy() for b in buffers]
-        for us in guesses:
-            self.guess(us)
-            self.improve(_SEARCH_ITERATIONS, _SEARCH_TOLERANCE, _SEARCH_ROUNDS)
-            if self._merit() < best:
-                best, status, kept = self._merit(), self.status, [b.copy() for b in buffers]
-        self.status = status
-        for buffer, values in zip(buffers, kept, strict=True):
-            buffer[:] = values
+        self._catch()
+        with self._keeping_best(advantage) as consider:
+            for us in guesses:
+                self.guess(us)
+                consider()
+                if self._splice():
+                    consider()
 
     def plan(self, stamp: float) -> Plan:
         """Return a copy of the trajectory."""
@@ -150,6 +150,50 @@ class Solver:
         arrays = plan.xs.copy(), plan.us.copy(), self.riccati.gains[..., :-1].copy()
         cost, iterations = float(report[descent.COST]), int(report[descent.ITERATIONS])
         return Plan(stamp, self.problem.dt, *arrays, cost, iterations, self.status)
+
+    def _catch(self) -> None:
+        if self._catch_knot() is not None:
+            with self._keeping_best(1.0) as consider:
+                self._splice()
+                consider()
+
+    def _catch_knot(self) -> int | None:
+        """Return the knot where the plan passes the goal and would do better to stay, if any."""
+        if self._regulator is None or self.status == "failed":
+            return None
+        work, (_, cost_to_go) = self.work, self._regulator
+        errors = self.problem.robot.difference(work.plan.xs, work.x_references)
+        spent = np.cumsum(work.plan.costs[:, 0]) - work.plan.costs[:, 0]
+        totals = spent + 0.5 * ((errors @ cost_to_go) * errors).sum(axis=1)
+        knot = int(np.argmin(totals))
+        return knot if totals[knot] < _WORTH_CATCHING * totals[-1] else None
+
+    def _splice(self) -> bool:
+        """Hand the plan over to the regulator at the knot to catch it, if there is one."""
+        knot = self._catch_knot()
+        if knot is None or self._regulator is None:
+            return False
+        work, gains = self.work, self.riccati.gains
+        work.plan.xs[knot:], work.plan.us[knot:] = work.x_references[knot:], work.u_references[knot:]
+        gains[knot:], work.multipliers[knot:] = self._regulator[0], 0.0
+        return True
+
+    @contextmanager
+    def _keeping_best(self, advantage: float) -> Iterator[Callable[[], None]]:
+        """Yield a call that descends from the present guess, and end with the best plan of all."""
+        buffers = (*self.work.plan, self.riccati.gains, self.work.multipliers, self.work.report)
+        best, status, kept = self._merit() / advantage, self.status, [b.copy() for b in buffers]
+
+        def consider() -> None:
+            nonlocal best, status, kept
+            self.improve(_SEARCH_ITERATIONS, _SEARCH_TOLERANCE, _SEARCH_ROUNDS)
+            if self._merit() < best:
+                best, status, kept = self._merit(), self.status, [b.copy() for b in buffers]
+
+        yield consider
+        self.status = status
+        for buffer, values in zip(buffers, kept, strict=True):
+            buffer[:] = values
 
     def _merit(self) -> float:
         if self.status == "failed":
@@ -166,3 +210,4 @@ class Solver:
             self.regulate()
             if self.status != "failed":
                 p["final0"] = self.riccati.value[:, :-1]
+                self._regulator = self.riccati.gains[0].copy(), p["final0"]

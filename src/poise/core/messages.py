@@ -44,7 +44,8 @@ class Estimate:
 class Plan:
     """A trajectory with feedback: at knot k, u = us[k] + gains[k] (x − xs[k]).
 
-    Knot k is at `stamp + k·dt`. A plan whose status is "failed" must not be followed.
+    Knot k is at `stamp + k·dt`. A plan whose status is "failed" must not be followed. The
+    efforts suit the model as it is: the tracker takes the estimated disturbance off them.
     """
 
     stamp: float

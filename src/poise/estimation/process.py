@@ -37,8 +37,10 @@ class ProcessNoise:
 
     jitter: Array
     """The density of white acceleration on each joint, in (rad/s²)²·s."""
+    shove: Array
+    """The density of white effort on each driven joint, in (N·m)²·s."""
     mismatch: float
-    """That density grows by this many seconds times the square of the joint's acceleration."""
+    """That density grows by this many seconds times the square of the efforts at work."""
     drift: Array
     """The rate at which the disturbance's variance grows, as an acceleration, in (rad/s²)²/s."""
     bandwidth: float
@@ -75,8 +77,11 @@ def robot_process(robot: Robot, noise: ProcessNoise, longest_step: float) -> Pro
         x, d, model = z[: 2 * n], z[2 * n :], robot.equations
         x_next, slopes = step(model, "midpoint", x, model.on_all_joints(u + d), h, z)
         jacobian = ca.vertcat(slopes, ca.jacobian(d, z))
-        density = p["jitter"] + p["mismatch"] * ((x_next[n:] - x[n:]) / h) ** 2
-        white = ca.kron(ca.blockcat([[h**3 / 3, h**2 / 2], [h**2 / 2, h]]), ca.diag(density))
+        # A wrong mass acts like a wrong effort on the driven joints, as large as those at work.
+        working = u**2 + model.gravity(x[:n])[robot.driven] ** 2
+        kick = slopes[:, 2 * n :]
+        white = ca.kron(ca.blockcat([[h**3 / 3, h**2 / 2], [h**2 / 2, h]]), ca.diag(p["jitter"]))
+        white += kick @ ca.diag((p["shove"] + p["mismatch"] * working) / h) @ kick.T
         # Drift in proportion to the inertia gives every joint's disturbance the same bandwidth.
         inertia = model.felt_mass(x[:n], 1 / p["bandwidth"])[robot.driven, robot.driven]
         drift = inertia @ ca.diag(p["drift"] * h) @ inertia

@@ -35,9 +35,9 @@ class Readings:
         """Return what is new in `measurement`, or None if nothing is."""
         if measurement.names != self._names:
             self._names, known = measurement.names, self._indices
-            sources = [i for i, name in enumerate(measurement.names) if name in known]
-            self._sources = np.array(sources, dtype=np.intp)
-            self._targets = np.array([known[self._names[i]] for i in sources], dtype=np.intp)
+            ours = [i for i, name in enumerate(measurement.names) if name in known]
+            self._sources = np.array(ours, dtype=np.intp)
+            self._targets = np.array([known[self._names[i]] for i in ours], dtype=np.intp)
         sources, targets, stamp = self._sources, self._targets, measurement.stamp
         fields = (measurement.position, measurement.velocity, measurement.effort)
         if any(len(field) not in (0, len(measurement.names)) for field in fields):

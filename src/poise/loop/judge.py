@@ -7,7 +7,7 @@ import numpy as np
 from poise.control.swing import Swing
 from poise.core.messages import Goal, Verdict
 from poise.model.settings import per_joint
-from poise.model.target import Target, target_of
+from poise.model.target import JointTarget, Target, target_of
 from poise.plants.bullet import BulletPlant
 from poise.tasks.task import Task
 
@@ -26,7 +26,7 @@ class Judge:
             self._robot.prismatic, *(_SWING_TOLERANCE if swings else _JOINT_TOLERANCE)
         )
         metres, radians = _SWING_TOLERANCE if swings else _FRAME_TOLERANCE
-        if success.tolerance is not None and target.position is not None:
+        if success.tolerance is not None and isinstance(target, JointTarget):
             names = self._robot.joint_names
             self._joint_tolerance = per_joint(success.tolerance, names, self._joint_tolerance)
         elif isinstance(success.tolerance, float):
@@ -40,8 +40,7 @@ class Judge:
     def aim(self, goal: Goal) -> None:
         """Judge by this goal from now on."""
         here = self._plant.true_state()[: self._robot.n]
-        others = here if self._target.position is None else self._target.position
-        self._target = target_of(goal, self._robot, others)
+        self._target = target_of(goal, self._robot, self._target, here)
 
     def in_last_stretch(self) -> bool:
         task = self._task
@@ -63,7 +62,7 @@ class Judge:
     def _miss(self) -> str:
         """Measure the errors, and describe the one that is furthest out of tolerance, if any is."""
         robot, target = self._robot, self._target
-        if target.position is not None:
+        if isinstance(target, JointTarget):
             errors = np.abs(robot.difference(self._plant.true_state()[: robot.n], target.position))
             self.distance = float(errors.max(where=robot.prismatic, initial=0.0))
             self.angle = float(errors.max(where=~robot.prismatic, initial=0.0))
@@ -89,7 +88,7 @@ class Judge:
             if past[i] > slack[i]:
                 return f"'{name}' passed its position limit by {past[i]:.3g}"
             if fastest[i] > robot.velocity_limit[i]:
-                return f"'{name}' passed its velocity limit {robot.velocity_limit[i]:g} at {fastest[i]:.3g}"
+                return f"'{name}' passed its velocity limit, at {fastest[i]:.3g}"
         return ""
 
 

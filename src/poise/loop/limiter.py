@@ -9,7 +9,7 @@ from typing import NamedTuple
 import casadi as ca
 import numpy as np
 
-from poise.compiler.graph import Graph, symbols
+from poise.compiler.graph import Graph
 from poise.compiler.parameters import Parameters
 from poise.core.arrays import Array, Expression
 from poise.core.messages import Estimate
@@ -53,7 +53,7 @@ class Limiter:
             braking=envelope.braking,
             reaction=envelope.reaction,
         )
-        self._efforts = Efforts(*np.zeros((3, robot.m)), np.zeros(1))
+        self._efforts = Efforts(np.zeros(robot.m), np.zeros(robot.m), np.zeros(robot.m), np.zeros(1))
         self._run = robot.kernel("guard", None, self._graph).bind(p.values, *self._efforts)
 
     def limit(

@@ -27,15 +27,12 @@ class Planner(Component):
         self._lead = period if late else 0.0
         self._interval = task.problem.dt - min(period, task.problem.dt) / 2
         self._planned_at = -math.inf
-        self._new_target: Target | None = target
-        # The joints that a goal leaves out keep theirs; after a pose goal, where they are.
-        self._joint_goal, self._position = target.position, task.start
+        self._target, self._aimed, self._position = target, False, task.start
 
     def receive(self, t: float, message: Message) -> Sequence[Message]:
         if isinstance(message, JointGoal | PoseGoal):
-            others = self._position if self._joint_goal is None else self._joint_goal
-            self._new_target = target_of(message, self._robot, others)
-            self._joint_goal = self._new_target.position
+            self._target = target_of(message, self._robot, self._target, self._position)
+            self._aimed = False
         elif isinstance(message, Estimate) and np.isfinite(message.x).all():
             return self._plan(message)
         return ()
@@ -46,9 +43,9 @@ class Planner(Component):
             self._mpc.restart()
         elif estimate.stamp < self._planned_at + self._interval and not estimate.held:
             return ()
-        if self._new_target is not None:
-            self._mpc.aim(self._new_target, self._position)
-            self._new_target = None
+        if not self._aimed:
+            self._mpc.aim(self._target, self._position)
+            self._aimed = True
         self._planned_at = estimate.stamp
         plan = self._mpc.plan(estimate, self._lead)
         return () if plan is None else (plan,)

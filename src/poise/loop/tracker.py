@@ -3,6 +3,8 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
 from poise.control.follower import Follower
 from poise.core.component import Component
 from poise.core.messages import Command, Estimate, Message, Plan
@@ -17,6 +19,7 @@ class Tracker(Component):
 
     def __init__(self, task: Task) -> None:
         problem, self._period = task.problem, 1 / task.rate
+        self._driven = np.array(task.robot.driven)
         self._follower = Follower(task.robot, problem.horizon)
         # A healthy planner sends a plan every `cycle`.
         cycle = max(problem.dt, self._period)
@@ -29,7 +32,7 @@ class Tracker(Component):
         self.missed = 0
         """How many plans had to run past the time at which the next was due."""
 
-    def receive(self, t: float, message: Message) -> Sequence[Message]:
+    def receive(self, t: float, message: Message) -> Sequence[Command]:
         if isinstance(message, Plan):
             self._follower.check(message)
             self._next = message
@@ -37,7 +40,7 @@ class Tracker(Component):
             return self._track(message)
         return ()
 
-    def _track(self, estimate: Estimate) -> Sequence[Message]:
+    def _track(self, estimate: Estimate) -> Sequence[Command]:
         now, early = estimate.stamp, self._period / 2
         if self._next is not None and self._next.stamp <= now + early:
             self._follower.load(self._next)
@@ -49,4 +52,5 @@ class Tracker(Component):
             now = self._began
         elif age > self._overdue and not self._counted:
             self.missed, self._counted = self.missed + 1, True
-        return (Command(estimate.stamp, self._follower.effort(now, estimate.x, self._period)),)
+        effort = self._follower.effort(now, estimate.x, self._period)
+        return (Command(estimate.stamp, effort - estimate.disturbance[self._driven]),)

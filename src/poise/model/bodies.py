@@ -1,6 +1,6 @@
 """A tree reduced to what moves: links that are rigidly joined become one body."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -22,10 +22,10 @@ class Body:
     coordinate: int
     multiplier: float
     offset: float
-    mass: float
-    moment: Array
+    mass: float = 0.0
+    moment: Array = field(default_factory=lambda: np.zeros(3))
     """Mass times the centre of mass, in the body's frame."""
-    inertia: Array
+    inertia: Array = field(default_factory=lambda: np.zeros((3, 3)))
     """About the body's origin."""
 
 
@@ -44,8 +44,7 @@ def lump(tree: Tree) -> tuple[list[Body], dict[str, tuple[int, Array]]]:
         coupling = (mimic.multiplier, mimic.offset) if mimic else (1.0, 0.0)
         coordinate = coordinates[mimic.joint if mimic else joint.name]
         frames[joint.child] = len(bodies), np.eye(4)
-        empty = 0.0, np.zeros(3), np.zeros((3, 3))
-        bodies.append(Body(joint, parent, pose, coordinate, *coupling, *empty))
+        bodies.append(Body(joint, parent, pose, coordinate, *coupling))
     for name, (index, pose) in frames.items():
         if index != ROOT:
             link, body, rotation = tree.links[name], bodies[index], pose[:3, :3]

@@ -23,7 +23,6 @@ class Envelope:
 
     robot: Robot
     size: float
-    """The length of the robot's longest moving chain, in metres."""
     unit: Array
     """A large move: 1 rad, or for a prismatic joint half its range, at most `size`."""
     braking: Array
@@ -50,7 +49,7 @@ class Envelope:
 
 def derive_envelope(robot: Robot, reaction: float, position_noise: float) -> Envelope:
     """Return the envelope from the inertia and the weight in poses all over the robot's range."""
-    size, span = _size(robot), robot.upper - robot.lower
+    size, span = size_of(robot), robot.upper - robot.lower
     unit = np.where(robot.prismatic, np.minimum(span / 2, size), 1.0)
     mass, gravity, _ = robot.statics(random_positions(robot, size, _SAMPLES))
     driven, limit = robot.driven, robot.effort_limit
@@ -81,7 +80,8 @@ def stopping_point(
     return q + v * (reaction + ca.fabs(v) / (2 * braking))
 
 
-def _size(robot: Robot) -> float:
+def size_of(robot: Robot) -> float:
+    """Return the length of the robot's longest moving chain, in metres."""
     tree = robot.tree
     # Fixed offsets before the first moving joint only place the robot in the world.
     depths: dict[str, float] = {}

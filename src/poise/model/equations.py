@@ -13,7 +13,7 @@ import numpy as np
 from poise.compiler.graph import symbols
 from poise.core.arrays import Expression
 from poise.model.bodies import ROOT, Body, lump
-from poise.model.tree import FRICTION_SPEED, GRAVITY, Tree
+from poise.model.tree import GRAVITY, Tree
 
 
 class Equations:
@@ -61,8 +61,9 @@ class Equations:
             slope = body.joint.damping
             if body.joint.friction:
                 # The offset only avoids 0/0: it changes tanh(s)/s by less than rounding does.
-                s = ca.sqrt((body.multiplier * v[body.coordinate] / FRICTION_SPEED) ** 2 + 1e-16)
-                slope += body.joint.friction / FRICTION_SPEED * ca.tanh(s) / s
+                onset = body.joint.friction_speed
+                s = ca.sqrt((body.multiplier * v[body.coordinate] / onset) ** 2 + 1e-16)
+                slope += body.joint.friction / onset * ca.tanh(s) / s
             drag[body.coordinate] += body.multiplier**2 * slope
         return drag
 

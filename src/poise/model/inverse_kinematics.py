@@ -9,7 +9,7 @@ from poise.core.angles import wrapped
 from poise.core.arrays import Array
 from poise.model.envelope import Envelope, random_positions
 from poise.model.equations import solve
-from poise.model.target import Target, rotation_error
+from poise.model.target import PoseTarget, rotation_error
 
 _STARTS = 128
 _ROUNDS, _STEPS_PER_ROUND = 12, 10
@@ -49,7 +49,7 @@ class InverseKinematics:
             for source, result in (self._qs, self._qs[::-1])
         ]
 
-    def solve(self, target: Target, near: Array) -> Array:
+    def solve(self, target: PoseTarget, near: Array) -> Array:
         """Return the positions that reach `target` soonest from `near`, or else come closest."""
         p = self._parameters
         p["xyz"], p["turns"] = target.xyz, 0.0 if target.rotation is None else _RADIAN

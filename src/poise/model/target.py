@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import casadi as ca
 import numpy as np
@@ -14,30 +15,40 @@ from poise.model.robot import Robot
 
 
 @dataclass(frozen=True)
-class Target:
-    """Joint positions, or where the goal frame should be in the root link's frame."""
+class JointTarget:
+    position: Array
 
-    position: Array | None = None
-    xyz: Array | None = None
+
+@dataclass(frozen=True)
+class PoseTarget:
+    """Where the goal frame should be, in the root link's frame."""
+
+    xyz: Array
     rotation: Array | None = None
-    """None leaves a frame's orientation free."""
+    """None leaves the orientation free."""
 
 
-def target_of(goal: Goal, robot: Robot, others: Array) -> Target:
-    """Return a goal message as a target, or refuse it. Joints that it leaves out take `others`."""
+Target: TypeAlias = JointTarget | PoseTarget
+
+
+def target_of(goal: Goal, robot: Robot, last: Target, here: Array) -> Target:
+    """Return a goal message as a target, or refuse it.
+
+    Joints that it leaves out keep their `last` target, or after a pose stay `here`.
+    """
     if isinstance(goal, JointGoal):
         if not goal.names or len(set(goal.names)) < len(goal.names):
             raise InputError("A joint goal must name at least one joint, and each only once.")
         values = checked("A joint goal's position", goal.position, (len(goal.names),))
-        return Target(
-            position=with_positions(robot, dict(zip(goal.names, values, strict=True)), others)
-        )
+        named = dict(zip(goal.names, values, strict=True))
+        others = last.position if isinstance(last, JointTarget) else here
+        return JointTarget(with_positions(robot, named, others))
     reference = _fixed_pose(robot, goal.reference or robot.tree.root)
     xyz = reference[:3, :3] @ checked("A pose goal's xyz", goal.xyz, (3,)) + reference[:3, 3]
     if goal.quaternion is None:
-        return Target(xyz=xyz)
+        return PoseTarget(xyz)
     quaternion = checked("A pose goal's quaternion", goal.quaternion, (4,))
-    return Target(xyz=xyz, rotation=reference[:3, :3] @ _rotation(quaternion))
+    return PoseTarget(xyz, reference[:3, :3] @ _rotation(quaternion))
 
 
 def with_positions(robot: Robot, positions: dict[str, float], others: Array) -> Array:

@@ -1,11 +1,12 @@
 """Settings derived from the model, so that a robot and a goal are enough.
 
-Every figure is a pure number times the robot's own scales (inertia, limits, natural frequency),
-so a robot that is heavier or larger in proportion gets the same behaviour in proportion.
+A swing's figures are pure numbers times the robot's own scales (inertia, limits, natural
+frequency), so a robot that is heavier or larger in proportion behaves the same in proportion.
+A reach's figures follow the robot's limits, and the time that a measurement takes to act.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,17 +15,15 @@ from poise.control.swing import Swing
 from poise.core.arrays import Array
 from poise.estimation.observer import Tuning
 from poise.estimation.process import ProcessNoise
-from poise.model.envelope import Envelope, derive_envelope
+from poise.model.envelope import Envelope, derive_envelope, size_of
 from poise.model.robot import Robot
-from poise.model.target import Target
+from poise.model.target import JointTarget, Target
+from poise.model.tree import GRAVITY, Joint
 from poise.tasks.schema import MAX_HORIZON, TaskSettings
 
-import os, json
-
-K = dict(wq=1.0, wp=1.0, wv=0.1, wpv=0.1, wu=0.1, jit=1e-4, mis=0.02, drift=1e-4, d0=0.02, hor=9.0)
-K.update(json.loads(os.environ.get("K", "{}")))
-
 _REACH_RATE, _REACH_DT, _REACH_HORIZON, _REACH_RAMP = 200.0, 0.02, 30, 0.05
+# In rad/s. The filter is much the faster, which keeps a payload on a light wrist well damped.
+_REACH_BANDWIDTH, _FILTER_BANDWIDTH = 15.0, 120.0
 
 
 @dataclass(frozen=True)
@@ -40,16 +39,20 @@ class Derived:
     bandwidth: float
     """In rad/s, of the guard's safe actions."""
     envelope: Envelope
+    """Of the model that the loop controls with."""
     strategy: Reach | Swing
     tuning: Tuning
 
 
 def derive(settings: TaskSettings, robot: Robot, start: Array, target: Target) -> Derived:
     """Return the defaults for reaching, or for swinging if the motors cannot simply carry it."""
-    goal = start if target.position is None else target.position
-    path = start + np.linspace(0, 1, 33)[:, None] * robot.difference(goal, start)
-    weight = np.abs(robot.statics(path)[1][:, robot.driven])
-    if robot.m == robot.n and (target.position is None or (weight < robot.effort_limit).all()):
+    if not isinstance(target, JointTarget):
+        goal, strong = start, True
+    else:
+        goal = target.position
+        path = start + np.linspace(0, 1, 33)[:, None] * robot.difference(goal, start)
+        strong = bool((np.abs(robot.statics(path)[1][:, robot.driven]) < robot.effort_limit).all())
+    if strong and robot.m == robot.n:
         return _for_reaching(settings, robot, start)
     return _for_swinging(settings, robot, start, goal)
 
@@ -57,20 +60,24 @@ def derive(settings: TaskSettings, robot: Robot, start: Array, target: Target) -
 def _for_reaching(settings: TaskSettings, robot: Robot, start: Array) -> Derived:
     rate, planner, sensors = settings.rate or _REACH_RATE, settings.planner, settings.sensors
     period, ramp = 1 / rate, settings.guard.ramp or _REACH_RAMP
-    envelope = derive_envelope(robot, max(ramp, 2 * period), sensors.position_noise)
-    unit, lag = envelope.unit, period + sensors.delay
-    bandwidth, watching = min(15.0, 0.25 / lag, 0.75 / ramp), min(80.0, 0.8 / lag)
-    speed = np.minimum(0.85 * robot.velocity_limit, envelope.frequency * unit)
-    acceleration = np.minimum(0.7 * envelope.braking, 2 * envelope.frequency**2 * unit)
+    lag = period + sensors.delay
+    bandwidth = min(_REACH_BANDWIDTH, 0.25 / lag, 0.75 / ramp)
+    watching = min(_FILTER_BANDWIDTH, 0.8 / lag)
+    model = _with_soft_friction(robot, start, bandwidth)
+    envelope = derive_envelope(model, max(ramp, 2 * period), sensors.position_noise)
+    unit, frequency = envelope.unit, envelope.frequency
+    # A slower filter is later to notice a wrong load, so the robot must move slower too.
+    care = watching / _FILTER_BANDWIDTH
+    speed = care * np.minimum(0.8 * robot.velocity_limit, frequency * unit)
+    acceleration = care * np.minimum(0.55 * envelope.braking, 2 * frequency**2 * unit)
     longest = np.minimum(robot.upper - robot.lower, np.where(robot.prismatic, 10, math.tau) * unit)
     travel = float((longest / speed + speed / acceleration).max())
 
-    drift = 20.0 * unit**2
+    drift = 100.0 * unit**2
     # Sensors are not believed beyond the point where the filter would be faster than `watching`.
     floor = np.sqrt(np.r_[drift / watching**6, drift / watching**4] / period)
-    deviation = np.maximum(_sensor_noise(settings, robot), floor)
-    noise = ProcessNoise(drift / watching**2, 0.001, drift, bandwidth)
-    unknown = np.r_[deviation[: robot.n], 0.1 * speed, 0.1 * robot.effort_limit]
+    noise = ProcessNoise(0.01 * drift / watching**2, np.zeros(robot.m), 0.0, drift, bandwidth)
+    unknown = np.r_[0.1 * speed, 0.1 * robot.effort_limit]
     return Derived(
         rate=rate,
         duration=settings.duration or math.ceil(travel + 25 / bandwidth + settings.success.hold),
@@ -81,38 +88,45 @@ def _for_reaching(settings: TaskSettings, robot: Robot, start: Array) -> Derived
         bandwidth=bandwidth,
         envelope=envelope,
         strategy=Reach(bandwidth, speed, acceleration),
-        tuning=_tuning(settings, robot, noise, deviation, unknown, 0.01, period),
+        tuning=_tuning(settings, noise, floor, unknown, longest_step=0.01, period=period),
     )
 
 
 def _for_swinging(settings: TaskSettings, robot: Robot, start: Array, goal: Array) -> Derived:
     planner, sensors, driven = settings.planner, settings.sensors, robot.driven
     mass, _, stiffness = robot.statics(np.array([start, goal]))
-    size = derive_envelope(robot, 1.0, 0.0).frequency
-    modes = np.sqrt(np.abs(np.linalg.eigvals(np.linalg.solve(mass, stiffness))))
-    modes = modes[modes > 1e-2 * size] if (modes > 1e-2 * size).any() else np.array([size])
-    slow, fast = float(modes.min()), float(modes.max())
+    size = size_of(robot)
+    typical = math.sqrt(GRAVITY / size)
+    rates = np.sqrt(np.abs(np.linalg.eigvals(np.linalg.solve(mass, stiffness))))
+    modes = [float(rate) for rate in rates.ravel() if rate > 0.1 * typical] or [typical]
+    slow, fast = min(modes), max(modes)
 
     rate = settings.rate or 10.0 * math.ceil(0.7 * fast)
     period = 1 / rate
     dt = planner.dt or _whole_periods(0.35 / fast, period)
+    # Swings switch from one limit to the other between two steps of the plan.
     ramp = settings.guard.ramp or dt / 5
-    envelope = derive_envelope(robot, max(ramp, 2 * period), sensors.position_noise)
-    unit = np.where(robot.prismatic, envelope.size / 2, 1.0)
-    natural = np.diag(mass[1])[driven] * slow**2 * unit[driven]
-    weakness = float(np.clip(natural / robot.effort_limit, 1.0, 20.0).min())
-    span = (K["hor"] + 3.5 * weakness) / slow
-    usable = np.minimum(robot.effort_limit, 1.5 * natural)
-    position = unit / np.sqrt(np.where(robot.prismatic, K["wp"], K["wq"]))
-    velocity = slow * unit / np.sqrt(np.where(robot.prismatic, K["wpv"], K["wv"]))
-    strategy = Swing(slow, np.r_[position, velocity], usable / np.sqrt(K["wu"]), usable)
-
+    model = _with_soft_friction(robot, start, slow)
+    envelope = derive_envelope(model, max(ramp, 2 * period), sensors.position_noise)
+    unit = np.where(robot.prismatic, size / 2, 1.0)
     pull = slow**2 * unit
+    natural = (np.diag(mass[1]) * pull)[driven]
+    # Pumping energy in takes longer in proportion as the motors are weaker than gravity.
+    weakness = float(np.clip(natural / robot.effort_limit, 1.0, 20.0).min())
+    span = (9.0 + 3.5 * weakness) / slow
+    usable = np.minimum(robot.effort_limit, 1.5 * natural)
+    # Effort is dear, so that plans leave some of it for feedback.
+    scales = np.r_[np.where(robot.prismatic, 0.85, 1.0) * unit, 2.7 * slow * unit]
+    strategy = Swing(slow, scales, 0.63 * usable, usable)
+
     noise = ProcessNoise(
-        K["jit"] * pull**2 / slow, K["mis"] / slow, K["drift"] * pull[driven] ** 2 * slow, slow
+        jitter=1e-4 * pull**2 / slow,
+        shove=1e-3 * natural**2 / slow,
+        mismatch=0.007 / slow,
+        drift=1e-4 * pull[driven] ** 2 * slow,
+        bandwidth=slow,
     )
-    deviation = np.maximum(_sensor_noise(settings, robot), 1e-3 * np.r_[unit, slow * unit])
-    unknown = np.r_[deviation[: robot.n], 0.03 * slow * unit, K["d0"] * usable]
+    floor, unknown = 1e-3 * np.r_[unit, slow * unit], np.r_[0.03 * slow * unit, 0.02 * usable]
     return Derived(
         rate=rate,
         duration=settings.duration or math.ceil(2 * span + settings.success.hold),
@@ -123,30 +137,49 @@ def _for_swinging(settings: TaskSettings, robot: Robot, start: Array, goal: Arra
         bandwidth=min(slow, 0.25 / (period + sensors.delay)),
         envelope=envelope,
         strategy=strategy,
-        tuning=_tuning(settings, robot, noise, deviation, unknown, 0.1 / fast, period),
+        tuning=_tuning(settings, noise, floor, unknown, longest_step=0.1 / fast, period=period),
     )
+
+
+def _with_soft_friction(robot: Robot, start: Array, bandwidth: float) -> Robot:
+    """Return the model to control with: Coulomb friction sets in gently on its light joints.
+
+    Cancelling friction that is not really there is negative damping, and at rest the true curve is
+    steep enough for that to beat the feedback's. The disturbance estimate takes up the difference.
+    """
+    tree = robot.tree
+    if not any(joint.friction for joint in tree.joints):
+        return robot
+    inertia = 1 / np.diag(np.linalg.inv(robot.mass_matrix(start)))
+    feedback = dict(zip(robot.joint_names, bandwidth * inertia, strict=True))
+
+    def softened(joint: Joint) -> Joint:
+        leader = joint.mimic.joint if joint.mimic else joint.name
+        steepest = (feedback.get(leader, math.inf) + joint.damping) / 2
+        excess = max(joint.friction / joint.friction_speed / steepest, 1.0)
+        # A power of two, so that tasks with other starts mostly share their machine code.
+        return replace(joint, friction_speed=joint.friction_speed * 2 ** math.ceil(math.log2(excess)))
+
+    return Robot(replace(tree, joints=tuple(map(softened, tree.joints))))
 
 
 def _whole_periods(seconds: float, period: float) -> float:
     return period * max(math.floor(seconds / period + 1e-6), 1)
 
 
-def _sensor_noise(settings: TaskSettings, robot: Robot) -> Array:
-    return np.repeat([settings.sensors.position_noise, settings.sensors.velocity_noise], robot.n)
-
-
 def _tuning(
     settings: TaskSettings,
-    robot: Robot,
     noise: ProcessNoise,
-    deviation: Array,
+    floor: Array,
     unknown: Array,
+    *,
     longest_step: float,
     period: float,
 ) -> Tuning:
+    """`floor` is the least noise on [q, v], and `unknown` the first doubt about [v, d]."""
+    n, sensors = len(noise.jitter), settings.sensors
+    deviation = np.maximum(np.repeat([sensors.position_noise, sensors.velocity_noise], n), floor)
+    first = np.r_[deviation[:n], unknown]
     if not settings.estimator.disturbance:
-        noise.drift[:] = unknown[2 * robot.n :] = 0.0
-    if any(joint.friction for joint in robot.tree.joints):
-        # Coulomb friction changes within a fraction of a period when a joint starts or stops.
-        longest_step = min(longest_step, 0.00125)
-    return Tuning(settings.estimator.filter, noise, deviation, unknown, longest_step, period)
+        noise, first[2 * n :] = replace(noise, drift=0 * noise.drift), 0.0
+    return Tuning(settings.estimator.filter, noise, deviation, first, longest_step, period)

@@ -13,7 +13,7 @@ from poise.core.errors import InputError, located, unknown_name
 from poise.model.poses import pose_from
 from poise.model.robot import Robot
 from poise.model.settings import check_names, load_tree, per_joint
-from poise.model.target import Target, with_positions
+from poise.model.target import JointTarget, PoseTarget, Target, with_positions
 from poise.model.tree import Tree
 from poise.plants.settings import check_simulator, read_scene
 from poise.tasks.defaults import Derived, derive
@@ -67,7 +67,7 @@ class Task:
             """The link that pose goals are for, and that carries a payload."""
             check_names("link", [self.frame], robot.tree.links)
         self.target = self._target()
-        self._terms = settings.cost and build_terms(settings.cost, robot, self.frame, path.parent)
+        self._terms = build_terms(settings.cost or (), robot, self.frame, path.parent)
         self._check_success()
         self.simulated_tree = self._simulated_tree()
         self.scene = path.parent / settings.simulator.scene if settings.simulator.scene else None
@@ -112,10 +112,10 @@ class Task:
     def draw_goal(self, seed: int) -> Target:
         """Return this episode's goal."""
         target, stream = self.target, [seed, _GOAL_STREAM]
-        if target.xyz is not None:
+        if isinstance(target, PoseTarget):
             shift = self._goal_spread[0] * np.random.default_rng(stream).uniform(-1, 1, 3)
             return replace(target, xyz=target.xyz + shift)
-        return Target(self._scatter(target.position, self._goal_spread, stream))
+        return JointTarget(self._scatter(target.position, self._goal_spread, stream))
 
     def _scatter(self, q: Array, spread: Array, stream: list[int]) -> Array:
         low, high = (
@@ -128,15 +128,15 @@ class Task:
         goal = self.settings.goal
         if goal.xyz is None:
             with located("goal.position"):
-                return Target(with_positions(self.robot, goal.position or {}, self.start))
+                return JointTarget(with_positions(self.robot, goal.position or {}, self.start))
         rotation = None if goal.rpy is None else pose_from(goal.xyz, goal.rpy)[:3, :3]
-        return Target(xyz=np.array(goal.xyz), rotation=rotation)
+        return PoseTarget(np.array(goal.xyz), rotation)
 
     def _check_success(self) -> None:
         success = self.settings.success
         with located("success.tolerance"):
             if isinstance(success.tolerance, dict):
-                if self.target.position is None:
+                if isinstance(self.target, PoseTarget):
                     raise InputError("the tolerance of a frame's goal is one number, in metres.")
                 check_names("joint", success.tolerance, self.robot.joint_names)
 

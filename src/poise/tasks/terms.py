@@ -21,7 +21,7 @@ def build_terms(
     for i, term in enumerate(settings):
         with located(f"cost.{i}"):
             terms.append(_build(term, robot, frame, folder))
-    if not any(term.weight > 0 for term in settings):
+    if settings and not any(term.weight > 0 for term in settings):
         raise InputError("cost: every weight is 0, so no plan is better than another. Raise one.")
     return tuple(terms)
 
