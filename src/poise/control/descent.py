@@ -25,10 +25,12 @@ COST, ITERATIONS, VIOLATION = range(3)
 _LINE_SEARCH_STEPS = 9
 _SUFFICIENT_DECREASE = 1e-3
 _LEAST_DAMPING, _MOST_DAMPING = 1e-4, 1e8
-# Passing a limit by a whole unit at every knot costs this many times the plan's own cost.
-_FIRST_STIFFNESS = 200.0
+# Passing a limit by a whole unit at every knot first costs this share of the plan's own cost. A
+# step cannot foresee a wall that it has not touched, so a stiff one at the start stalls it.
+_FIRST_STIFFNESS, _STIFFENING = 0.5, 5.0
 # In units of the limit's scale; less than the margin that the planner keeps.
 _ALLOWED_VIOLATION = 1e-3
+_LOOSENESS = 0.01
 
 
 class Trajectory(NamedTuple):
@@ -86,17 +88,12 @@ def descend(work: Work, riccati: Riccati) -> int:
             merit = _try(work, riccati.gains, 0.0)
             _accept(work)
         status = _minimise(work, riccati, merit, 1e-9 * scale)
-        violation = 0.0
-        for t in range(1, steps + 1):
-            for i in range(work.multipliers.shape[1]):
-                gap = abs(plan.multipliers[t, i] - work.multipliers[t, i]) / knobs[STIFFNESS]
-                violation = max(violation, gap)
-                work.multipliers[t, i] = plan.multipliers[t, i]
-        report[VIOLATION] = violation
+        report[VIOLATION] = violation = _violation(work)
+        copy(work.multipliers, plan.multipliers)
         if violation <= _ALLOWED_VIOLATION or status in (_MAX_ITERATIONS, _FAILED):
             return status
         if violation > 0.25 * last_violation:
-            knobs[STIFFNESS] *= 5.0
+            knobs[STIFFNESS] *= _STIFFENING
         last_violation = violation
     return _STALLED
 
@@ -119,7 +116,9 @@ def _minimise(work: Work, riccati: Riccati, merit: float, negligible: float) -> 
         slope, bend = riccati.change[0], riccati.change[1]
         if not math.isfinite(slope + bend):
             return _FAILED
-        if -(slope + bend) <= work.options[TOLERANCE] * merit + negligible:
+        # There is no gain in precision while the multipliers are still wrong.
+        tolerance = work.options[TOLERANCE] + _LOOSENESS * min(_violation(work), 1.0)
+        if -(slope + bend) <= tolerance * merit + negligible:
             return _CONVERGED if damping <= 1.0 else _STALLED
         if report[ITERATIONS] >= most:
             return _MAX_ITERATIONS
@@ -144,6 +143,16 @@ def _minimise(work: Work, riccati: Riccati, merit: float, negligible: float) -> 
 
 
 @compiled
+def _violation(work: Work) -> float:
+    """Return how far the plan is past a limit, or from one that its multiplier presses on."""
+    old, new, worst = work.multipliers, work.plan.multipliers, 0.0
+    for t in range(len(old) if work.options[MOST_ROUNDS] > 0 else 0):
+        for i in range(old.shape[1]):
+            worst = max(worst, abs(new[t, i] - old[t, i]))
+    return worst / work.knobs[STIFFNESS]
+
+
+@compiled
 def _try(work: Work, gains: Array, step: float) -> float:
     """Roll out `work.trial` and return its merit."""
     plan, trial, steps = work.plan, work.trial, len(gains)
@@ -157,7 +166,9 @@ def _try(work: Work, gains: Array, step: float) -> float:
     ends = (trial.final, trial.costs[steps], trial.multipliers[steps])
     run(work.final_kernel, 1, last + shared + ends)
     # No effort can mend a limit that the first knot passes.
-    merit = -trial.costs[0, 1]
+    merit = trial.costs[0, 1] = 0.0
+    for i in range(trial.xs.shape[1]):
+        trial.multipliers[0, i] = 0.0
     for t in range(steps + 1):
         merit += trial.costs[t, 0] + trial.costs[t, 1]
     for i in range(trial.xs.shape[1]):

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from poise.control.entropy import GaussianController
 from poise.control.problem import Problem
+from poise.control.search import find_first_plan
 from poise.control.solver import Solver
 from poise.core.arrays import checked
 from poise.core.errors import InputError
@@ -42,7 +43,7 @@ class ILQR:
             raise InputError(f"max_iterations must be at least 0, not {max_iterations}.")
         solver.start_at(checked("x0", x0, (2 * problem.robot.n,)))
         if us is None:
-            solver.find_first_plan()
+            find_first_plan(solver)
         else:
             solver.guess(checked("us", us, (problem.horizon, problem.robot.m)))
         solver.improve(max_iterations, _TOLERANCE, _ROUNDS)

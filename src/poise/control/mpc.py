@@ -10,6 +10,7 @@ import numpy as np
 from poise.compiler.graph import Graph, symbols
 from poise.control.follower import Follower
 from poise.control.problem import Problem
+from poise.control.search import find_first_plan, search
 from poise.control.solver import Solver
 from poise.control.swing import Swing
 from poise.core.arrays import Array
@@ -19,7 +20,7 @@ from poise.model.target import Target
 
 ControllerKind: TypeAlias = Literal["mpc", "lqr"]
 
-_TOLERANCE, _ROUNDS = 1e-5, 3
+_TOLERANCE, _ROUNDS = 1e-4, 6
 # While a swing is this many units from its goal, each plan also tries some fresh guesses.
 _FAR, _FRESH_GUESSES = 0.6, 2
 _WORTH_SWITCHING = 1.1
@@ -72,7 +73,7 @@ class MPC:
             if last is not None:
                 self._refine(stamp, stamp - last.stamp, x)
             if last is None or solver.status == "failed":
-                solver.find_first_plan()
+                find_first_plan(solver)
         if solver.status == "failed":
             return None
         plan = solver.plan(stamp)
@@ -87,12 +88,12 @@ class MPC:
         multipliers = solver.work.multipliers
         kept = max(len(multipliers) - max(round(elapsed / problem.dt), 0), 0)
         multipliers[:kept] = multipliers[len(multipliers) - kept :]
-        multipliers[kept:] = multipliers[0] = 0.0
+        multipliers[kept:] = 0.0
         solver.improve(self._iterations, _TOLERANCE, _ROUNDS)
         if isinstance(problem.strategy, Swing) and elapsed > 0:
             away = problem.robot.difference(x[: problem.robot.n], self.goal) / problem.envelope.unit
             fresh = _FRESH_GUESSES if np.abs(away).max() > _FAR else 0
-            solver.search(islice(self._guesses, fresh), _WORTH_SWITCHING)
+            search(solver, islice(self._guesses, fresh), _WORTH_SWITCHING)
 
     def _predict(self, stamp: float, x: Array, disturbance: Array, lead: float) -> Array:
         robot = self._problem.robot

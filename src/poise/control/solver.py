@@ -1,14 +1,10 @@
 """One problem's buffers and machine code, and the steps that iLQR and MPC are made of."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from itertools import islice
-
 import numpy as np
 
 from poise.compiler.routine import bind
 from poise.control import descent, riccati, shooting
-from poise.control.lqr import unbounded_pass
+from poise.control.lqr import Regulator, unbounded_pass
 from poise.control.problem import Problem
 from poise.control.reach import Reach
 from poise.core.arrays import Array
@@ -16,11 +12,6 @@ from poise.core.messages import Plan, PlanStatus
 from poise.model.inverse_kinematics import InverseKinematics
 from poise.model.target import PoseTarget, Target
 
-_FIRST_GUESSES = 24
-_SEARCH_ITERATIONS, _SEARCH_TOLERANCE, _SEARCH_ROUNDS = 60, 1e-3, 2
-# A plan that passes a limit by a tenth of its scale counts as twice as costly.
-_VIOLATION_PRICE = 10.0
-_WORTH_CATCHING = 0.9
 # This many horizons of the regulator stand in for an infinite one.
 _REGULATOR_HORIZONS = 4
 
@@ -57,7 +48,8 @@ class Solver:
             report=np.zeros(3),
         )
         self.status: PlanStatus = "failed"
-        self._regulator: tuple[Array, Array] | None = None
+        self.regulator: Regulator | None = None
+        """LQR at the goal, for a swing with the default cost."""
         self._x0, self._limited = work.trial.xs[0], bool(shooting.limited_entries(problem))
         self._descend = bind("the solver", descent.descend, work, self.riccati)
         self._regulate = unbounded_pass(self.riccati)
@@ -127,22 +119,12 @@ class Solver:
         self.work.options[:] = iterations, tolerance, rounds * self._limited
         self.status = descent.STATUSES[self._descend()]
 
-    def find_first_plan(self) -> None:
-        """Start again from the best of LQR along the reference and the strategy's guesses."""
-        problem = self.problem
-        self.regulate()
-        self.improve(_SEARCH_ITERATIONS, _SEARCH_TOLERANCE, _SEARCH_ROUNDS)
-        self.search(islice(problem.strategy.guesses(problem.horizon, problem.dt), _FIRST_GUESSES))
-
-    def search(self, guesses: Iterable[Array], advantage: float = 1.0) -> None:
-        """Descend from each guess, and keep one whose cost beats the plan's by `advantage`."""
-        self._catch()
-        with self._keeping_best(advantage) as consider:
-            for us in guesses:
-                self.guess(us)
-                consider()
-                if self._splice():
-                    consider()
+    def hand_to_regulator(self, knot: int) -> None:
+        """From `knot` on, guess the goal, with the regulator's gain."""
+        work, plan = self.work, self.work.plan
+        if self.regulator is not None:
+            plan.xs[knot:], plan.us[knot:] = work.x_references[knot:], work.u_references[knot:]
+            self.riccati.gains[knot:, :, :-1], work.multipliers[knot:] = self.regulator.gain, 0.0
 
     def plan(self, stamp: float) -> Plan:
         """Return a copy of the trajectory."""
@@ -150,56 +132,6 @@ class Solver:
         arrays = plan.xs.copy(), plan.us.copy(), self.riccati.gains[..., :-1].copy()
         cost, iterations = float(report[descent.COST]), int(report[descent.ITERATIONS])
         return Plan(stamp, self.problem.dt, *arrays, cost, iterations, self.status)
-
-    def _catch(self) -> None:
-        if self._catch_knot() is not None:
-            with self._keeping_best(1.0) as consider:
-                self._splice()
-                consider()
-
-    def _catch_knot(self) -> int | None:
-        """Return the knot where the plan passes the goal and would do better to stay, if any."""
-        if self._regulator is None or self.status == "failed":
-            return None
-        work, (_, cost_to_go) = self.work, self._regulator
-        errors = self.problem.robot.difference(work.plan.xs, work.x_references)
-        spent = np.cumsum(work.plan.costs[:, 0]) - work.plan.costs[:, 0]
-        totals = spent + 0.5 * ((errors @ cost_to_go) * errors).sum(axis=1)
-        knot = int(np.argmin(totals))
-        return knot if totals[knot] < _WORTH_CATCHING * totals[-1] else None
-
-    def _splice(self) -> bool:
-        """Hand the plan over to the regulator at the knot to catch it, if there is one."""
-        knot = self._catch_knot()
-        if knot is None or self._regulator is None:
-            return False
-        work, gains = self.work, self.riccati.gains
-        work.plan.xs[knot:], work.plan.us[knot:] = work.x_references[knot:], work.u_references[knot:]
-        gains[knot:], work.multipliers[knot:] = self._regulator[0], 0.0
-        return True
-
-    @contextmanager
-    def _keeping_best(self, advantage: float) -> Iterator[Callable[[], None]]:
-        """Yield a call that descends from the present guess, and end with the best plan of all."""
-        buffers = (*self.work.plan, self.riccati.gains, self.work.multipliers, self.work.report)
-        best, status, kept = self._merit() / advantage, self.status, [b.copy() for b in buffers]
-
-        def consider() -> None:
-            nonlocal best, status, kept
-            self.improve(_SEARCH_ITERATIONS, _SEARCH_TOLERANCE, _SEARCH_ROUNDS)
-            if self._merit() < best:
-                best, status, kept = self._merit(), self.status, [b.copy() for b in buffers]
-
-        yield consider
-        self.status = status
-        for buffer, values in zip(buffers, kept, strict=True):
-            buffer[:] = values
-
-    def _merit(self) -> float:
-        if self.status == "failed":
-            return np.inf
-        report = self.work.report
-        return float(report[descent.COST] * (1 + _VIOLATION_PRICE * report[descent.VIOLATION]))
 
     def _end_with_regulator(self) -> None:
         """Make the last knot's weight the cost to go of the regulator at the goal."""
@@ -210,4 +142,4 @@ class Solver:
             self.regulate()
             if self.status != "failed":
                 p["final0"] = self.riccati.value[:, :-1]
-                self._regulator = self.riccati.gains[0].copy(), p["final0"]
+                self.regulator = Regulator(self.riccati.gains[0, :, :-1].copy(), p["final0"])

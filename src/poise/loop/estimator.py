@@ -9,7 +9,7 @@ from poise.tasks.task import Task
 
 
 def observer_for(task: Task) -> Observer:
-    return Observer(task.problem.robot, task.settings.sensors, task.derived.tuning)
+    return Observer(task.derived.envelope.robot, task.settings.sensors, task.derived.tuning)
 
 
 class Estimator(Component):

@@ -53,7 +53,9 @@ class Limiter:
             braking=envelope.braking,
             reaction=envelope.reaction,
         )
-        self._efforts = Efforts(np.zeros(robot.m), np.zeros(robot.m), np.zeros(robot.m), np.zeros(1))
+        self._efforts = Efforts(
+            np.zeros(robot.m), np.zeros(robot.m), np.zeros(robot.m), np.zeros(1)
+        )
         self._run = robot.kernel("guard", None, self._graph).bind(p.values, *self._efforts)
 
     def limit(

@@ -23,9 +23,9 @@ class Planner(Component):
         self, task: Task, target: Target, kind: ControllerKind = "mpc", *, late: bool = True
     ) -> None:
         self._robot, period = task.robot, 1 / task.rate
-        self._mpc = MPC(task.problem, task.derived.iterations, kind)
+        self._mpc = MPC(task.running_problem, task.derived.iterations, kind)
         self._lead = period if late else 0.0
-        self._interval = task.problem.dt - min(period, task.problem.dt) / 2
+        self._interval = task.derived.dt - min(period, task.derived.dt) / 2
         self._planned_at = -math.inf
         self._target, self._aimed, self._position = target, False, task.start
 

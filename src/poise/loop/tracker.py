@@ -18,7 +18,7 @@ class Tracker(Component):
     """
 
     def __init__(self, task: Task) -> None:
-        problem, self._period = task.problem, 1 / task.rate
+        problem, self._period = task.running_problem, 1 / task.rate
         self._driven = np.array(task.robot.driven)
         self._follower = Follower(task.robot, problem.horizon)
         # A healthy planner sends a plan every `cycle`.

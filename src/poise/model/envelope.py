@@ -47,13 +47,22 @@ class Envelope:
         return np.r_[robot.lower + inset, -speed], np.r_[robot.upper - inset, speed]
 
 
-def derive_envelope(robot: Robot, reaction: float, position_noise: float) -> Envelope:
-    """Return the envelope from the inertia and the weight in poses all over the robot's range."""
+def derive_envelope(
+    robot: Robot, reaction: float, position_noise: float, *, swings: bool = False
+) -> Envelope:
+    """Return the envelope from the inertia and the weight in poses all over the robot's range.
+
+    If the robot `swings`, a joint too weak to hold it counts on gravity to end a swing. Nothing
+    could make such a joint sure to stop.
+    """
     size, span = size_of(robot), robot.upper - robot.lower
     unit = np.where(robot.prismatic, np.minimum(span / 2, size), 1.0)
     mass, gravity, _ = robot.statics(random_positions(robot, size, _SAMPLES))
     driven, limit = robot.driven, robot.effort_limit
-    spare = np.maximum(limit - np.abs(gravity[:, driven]), _LEAST_SPARE * limit)
+    weight = np.abs(gravity[:, driven])
+    spare = np.maximum(limit - weight, _LEAST_SPARE * limit)
+    if swings:
+        spare = np.where(weight.max(axis=0) > limit, limit + weight.mean(axis=0), spare)
     # load[pose, i, j] is the share of motor i's spare effort that a unit acceleration of j takes.
     load = np.abs(mass[:, driven][:, :, driven]) / spare[:, :, None]
     # A light joint needs no more than this, and would take the effort from the heavy ones.

@@ -39,7 +39,7 @@ class Derived:
     bandwidth: float
     """In rad/s, of the guard's safe actions."""
     envelope: Envelope
-    """Of the model that the loop controls with."""
+    """Its robot is the model that the loop controls with."""
     strategy: Reach | Swing
     tuning: Tuning
 
@@ -83,7 +83,7 @@ def _for_reaching(settings: TaskSettings, robot: Robot, start: Array) -> Derived
         duration=settings.duration or math.ceil(travel + 25 / bandwidth + settings.success.hold),
         dt=planner.dt or _whole_periods(_REACH_DT, period),
         horizon=planner.horizon or _REACH_HORIZON,
-        iterations=planner.iterations or 2,
+        iterations=planner.iterations or (20 if settings.cost else 2),
         ramp=ramp,
         bandwidth=bandwidth,
         envelope=envelope,
@@ -107,8 +107,12 @@ def _for_swinging(settings: TaskSettings, robot: Robot, start: Array, goal: Arra
     # Swings switch from one limit to the other between two steps of the plan.
     ramp = settings.guard.ramp or dt / 5
     model = _with_soft_friction(robot, start, slow)
-    envelope = derive_envelope(model, max(ramp, 2 * period), sensors.position_noise)
-    unit = np.where(robot.prismatic, size / 2, 1.0)
+    envelope = derive_envelope(model, max(ramp, 2 * period), sensors.position_noise, swings=True)
+    # To tilt a pole by a radian, a cart travels about the length of the equivalent pendulum.
+    travel = np.minimum(
+        4 / 3 * GRAVITY / slow**2, np.maximum((robot.upper - robot.lower) / 4, size)
+    )
+    unit = np.where(robot.prismatic, travel, 1.0)
     pull = slow**2 * unit
     natural = (np.diag(mass[1]) * pull)[driven]
     # Pumping energy in takes longer in proportion as the motors are weaker than gravity.
@@ -132,7 +136,7 @@ def _for_swinging(settings: TaskSettings, robot: Robot, start: Array, goal: Arra
         duration=settings.duration or math.ceil(2 * span + settings.success.hold),
         dt=dt,
         horizon=planner.horizon or min(math.ceil(span / dt), MAX_HORIZON),
-        iterations=planner.iterations or 10,
+        iterations=planner.iterations or 20,
         ramp=ramp,
         bandwidth=min(slow, 0.25 / (period + sensors.delay)),
         envelope=envelope,
@@ -158,7 +162,9 @@ def _with_soft_friction(robot: Robot, start: Array, bandwidth: float) -> Robot:
         steepest = (feedback.get(leader, math.inf) + joint.damping) / 2
         excess = max(joint.friction / joint.friction_speed / steepest, 1.0)
         # A power of two, so that tasks with other starts mostly share their machine code.
-        return replace(joint, friction_speed=joint.friction_speed * 2 ** math.ceil(math.log2(excess)))
+        return replace(
+            joint, friction_speed=joint.friction_speed * 2 ** math.ceil(math.log2(excess))
+        )
 
     return Robot(replace(tree, joints=tuple(map(softened, tree.joints))))
 

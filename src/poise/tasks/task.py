@@ -91,6 +91,13 @@ class Task:
 
     @cached_property
     def problem(self) -> Problem:
+        """The optimal-control problem, for the model as it is written."""
+        running = self.running_problem
+        return replace(running, envelope=replace(running.envelope, robot=self.robot))
+
+    @cached_property
+    def running_problem(self) -> Problem:
+        """The same for the closed loop, where friction sets in more gently."""
         derived, planner = self.derived, self.settings.planner
         return Problem(
             envelope=derived.envelope,
