@@ -39,7 +39,7 @@ def bind(label: str, function: Callable[..., int], *arguments: Any) -> Callable[
         return machine.object_code(source, entry=entry, optimise=True)
 
     words: list[int] = []
-    key = (function.__qualname__, _flatten(arguments, words))
+    key = (function.__module__, function.__qualname__, _flatten(arguments, words))
     _, entry = machine.load(cached(label, function.__module__, key, compile_routine))
     return bound_call(entry, words, arguments)
 

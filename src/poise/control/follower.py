@@ -89,9 +89,9 @@ def _resample(times: Array, plan: _Arrays, out: _Arrays) -> int:
     steps, n, dt = len(us), xs.shape[1] // 2, times[_DT]
     width = times[_HOLD] / dt
     for row in range(len(new_xs)):
-        # The nudge keeps a time that is on a knot, but for rounding, from falling before it.
         at = min(max(times[_OFFSET] / dt, 0.0) + row * width, float(steps))
-        k = min(int(at + 1e-4), steps - 1)
+        # The nudge keeps a time that is on a knot, but for rounding, from falling before it.
+        k = _step_at(at + 1e-4, steps)
         s = at - k
         for i in range(n):
             gained = xs[k + 1, n + i] - xs[k, n + i]
@@ -102,9 +102,15 @@ def _resample(times: Array, plan: _Arrays, out: _Arrays) -> int:
             break
         for i in range(us.shape[1]):
             mean = us[k, i]
-            for later in range(k + 1, min(int(at + width) + 1, steps)):
+            for later in range(k + 1, _step_at(at + width, steps) + 1):
                 mean += (us[later, i] - us[later - 1, i]) * (at + width - later) / width
             new_us[row, i] = mean
             for j in range(2 * n):
                 new_gains[row, i, j] = gains[k, i, j]
     return 0
+
+
+@compiled
+def _step_at(at: float, steps: int) -> int:
+    """Return the step that holds `at`: a valid index even for NaN, as nothing checks bounds."""
+    return int(at) if 0.0 <= at < steps else steps - 1

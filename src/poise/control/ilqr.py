@@ -9,6 +9,7 @@ from poise.control.entropy import GaussianController
 from poise.control.problem import Problem
 from poise.control.search import find_first_plan
 from poise.control.solver import Solver
+from poise.control.swing import Swing
 from poise.core.arrays import checked
 from poise.core.errors import InputError
 from poise.core.messages import Plan
@@ -39,13 +40,15 @@ class ILQR:
         state's limits cannot be kept, or "failed" if the numbers are not finite.
         """
         problem, solver = self._problem, self._solver
-        if max_iterations < 0:
+        if not max_iterations >= 0:
             raise InputError(f"max_iterations must be at least 0, not {max_iterations}.")
         solver.start_at(checked("x0", x0, (2 * problem.robot.n,)))
-        if us is None:
+        if us is not None:
+            solver.guess(checked("us", us, (problem.horizon, problem.robot.m)))
+        elif isinstance(problem.strategy, Swing):
             find_first_plan(solver)
         else:
-            solver.guess(checked("us", us, (problem.horizon, problem.robot.m)))
+            solver.regulate()
         solver.improve(max_iterations, _TOLERANCE, _ROUNDS)
         return solver.plan(0.0)
 
@@ -60,6 +63,8 @@ class ILQR:
         if local.status == "failed":
             raise InputError("The plan is not finite, so there is no controller about it.")
         work = self._solver.riccati
+        if not (np.linalg.eigvalsh(work.curvatures) > 0).all():
+            raise InputError("An effort costs nothing, so its noise has no bound. Give it a cost.")
         covariances = temperature * np.linalg.inv(work.curvatures)
         means = local.us + work.gains[..., -1]
         return GaussianController(self._problem.robot, local.xs, means, local.gains, covariances)

@@ -94,10 +94,14 @@ def infinite_horizon_lqr(
             break
         scale = max(np.abs(work.value).max(), 1e-30 * first)
         if np.abs(work.value - work.final).max() <= 1e-12 * scale:
-            return Regulator(work.gains[0, :, :nx].copy(), work.value[:, :nx].copy())
+            gain, F = work.gains[0, :, :nx].copy(), work.dynamics[0]
+            # The cost also settles around a mode that it does not see and no effort can move.
+            if np.abs(np.linalg.eigvals(F[:, :nx] + F[:, nx + 1 :] @ gain)).max() >= 1:
+                break
+            return Regulator(gain, work.value[:, :nx].copy())
         work.final[:] = work.value
     raise InputError(
-        "The cost to go does not settle. (A, B) must be stabilisable, and R positive definite."
+        "No gain is best and stable. (A, B) must be stabilisable, and R positive definite."
     )
 
 

@@ -137,7 +137,7 @@ class Solver:
         """Make the last knot's weight the cost to go of the regulator at the goal."""
         p = self.parameters
         self.start_at(p["goal"])
-        p["final0"] = np.diag(p["weight0"])
+        p["final0"], self.regulator = np.diag(p["weight0"]), None
         for _ in range(_REGULATOR_HORIZONS):
             self.regulate()
             if self.status != "failed":

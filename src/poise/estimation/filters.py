@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from poise.compiler.routine import bind
-from poise.core.arrays import Array, checked
+from poise.core.arrays import checked
 from poise.core.errors import InputError
 from poise.estimation import steps
+from poise.estimation.covariance import checked_covariance, root
 from poise.estimation.process import Process
 
 
@@ -31,7 +32,7 @@ class Filter(ABC):
 
     def __init__(self, sensor: Sensor, x: ArrayLike, covariance: ArrayLike, size: int) -> None:
         self.x = checked("x", x, (size,)).copy()
-        self.covariance = checked("covariance", covariance, (size, size)).copy()
+        self.covariance = checked_covariance("covariance", covariance, size)
         H = checked("H", sensor.H, (-1, size))
         channels = len(H)
         circular = np.zeros(channels) if sensor.circular is None else sensor.circular
@@ -40,7 +41,7 @@ class Filter(ABC):
         self._sensor = steps.Correction(
             y=np.zeros(channels),
             transposed=H.T.copy(),
-            noise=checked("R", sensor.R, (channels, channels)).copy(),
+            noise=checked_covariance("R", sensor.R, channels),
             circular=checked("circular", circular, (channels,)).copy(),
             gate=np.array([sensor.gate], dtype=np.float64),
             surprised=np.zeros(channels),
@@ -80,7 +81,7 @@ class KalmanFilter(Filter):
         super().__init__(sensor, x, covariance, size)
         B = np.zeros((size, 0)) if B is None else checked("B", B, (size, -1))
         self._step.transposed[:] = checked("F", F, (size, size)).T
-        self._step.noise[:] = checked("Q", Q, (size, size))
+        self._step.noise[:] = checked_covariance("Q", Q, size)
         self.transition = self._step.transposed.T
         self._u = np.zeros(B.shape[1])
         arguments = (self._belief, self._step, B.copy(), self._u)
@@ -125,26 +126,24 @@ class UnscentedKalmanFilter(Filter):
         from filterpy import kalman  # It takes most of a second to import.
 
         super().__init__(sensor, x, covariance, process.states)
-        points = kalman.MerweScaledSigmaPoints(process.states, alpha=0.1, beta=2.0, kappa=0.0)
-        self._process = process
-        self._filter = kalman.UnscentedKalmanFilter(
-            process.states, len(self._sensor.y), 1.0, None, self._advance, points
+        self._process, self._transform = process, kalman.unscented_transform
+        self._points = kalman.MerweScaledSigmaPoints(
+            process.states, alpha=0.1, beta=2.0, kappa=0.0, sqrt_method=root
         )
 
     def predict(self, u: ArrayLike = (), dt: float = 1.0) -> None:
-        process, inner = self._process, self._filter
+        process, points, rows = self._process, self._points, self._points.num_sigmas()
         u, count = checked("u", u, (process.efforts,)), process.steps(_positive(dt))
+        inputs = (np.tile(u, rows), np.full(rows, dt / count), process.parameters)
         for _ in range(count):
-            noise = process.kernel(self.x, u, np.array([dt / count]), process.parameters)[2]
-            inner.x, inner.Q = self.x.copy(), noise.reshape(self.covariance.shape)
-            # Sigma points need a Cholesky factor, which an entry known exactly would deny them.
-            inner.P = self.covariance + np.diag(1e-12 * np.diag(self.covariance) + 1e-300)
-            inner.predict(dt / count, u=u)
-            if np.isfinite(inner.P).all():
-                self.x[:], self.covariance[:] = inner.x, inner.P
-
-    def _advance(self, x: Array, dt: float, u: Array) -> Array:
-        return self._process.kernel(x, u, np.array([dt]), self._process.parameters)[0]
+            sigmas = points.sigma_points(self.x, self.covariance)
+            moved, _, noises = process.kernel(sigmas, *inputs, rows=rows)
+            with np.errstate(all="ignore"):
+                # The first sigma point is the mean.
+                x, covariance = self._transform(moved, points.Wm, points.Wc, noises[0])
+            if not np.isfinite(covariance).all():
+                return
+            self.x[:], self.covariance[:] = x, (covariance + covariance.T) / 2
 
 
 def _positive(dt: float) -> float:

@@ -84,6 +84,10 @@ class Observer:
             last = [Applied(sampled, applied.effort) for applied in list(self._efforts)[-1:]]
             self._efforts.clear()
             self._efforts.extend(last)
+        elif measurement.stamp < self._stamp - self._longest_gap:
+            # Another publisher on another clock: the way from its stamp to ours may be endless.
+            self.readings.dropped += 1
+            return None
         if self._time is not None and (reading.jumped or sampled > self._time + self._longest_gap):
             self._time, self._first[:] = None, np.nan
         self._stamp = max(self._stamp, measurement.stamp)

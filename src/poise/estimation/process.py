@@ -1,6 +1,5 @@
 """A nonlinear system as a filter needs it: the next state, its Jacobian and the noise."""
 
-import hashlib
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,7 +11,10 @@ from numpy.typing import ArrayLike
 from poise.compiler.graph import Graph, symbols
 from poise.compiler.kernel import Kernel
 from poise.compiler.parameters import Parameters
-from poise.core.arrays import Array, Expression, checked
+from poise.compiler.tracing import trace
+from poise.core.arrays import Array, Expression
+from poise.core.errors import InputError
+from poise.estimation.covariance import checked_covariance
 from poise.model.integrators import step
 from poise.model.robot import Robot
 
@@ -56,15 +58,17 @@ def process_of(
 
     A step of dt adds `noise`·dt to the covariance.
     """
-    density = checked("noise", noise, (len(np.atleast_1d(noise)),) * 2)
+    density = checked_covariance("noise", noise, len(np.atleast_1d(noise)))
     x, u, h, rate = symbols(len(density)), symbols(efforts), symbols(1), symbols(*density.shape)
-    x_next = function(x, u, h)
-    key = hashlib.sha256(ca.Function("f", [x, u, h], [x_next]).serialize().encode()).hexdigest()
+    graph, size, key = trace("the process", "f(x, u, dt)", function, x, u, h)
+    if size != len(density):
+        raise InputError(f"the process returns {size} states, and its noise has {len(density)}.")
 
     def build() -> Graph:
+        x_next = graph(x, u, h)
         return Graph([x, u, h], [x_next, ca.jacobian(x_next, x).T, rate * h], [rate])
 
-    return Process(Kernel("the process", key, build), density.copy(), len(density), efforts)
+    return Process(Kernel("the process", key, build), density, len(density), efforts)
 
 
 def robot_process(robot: Robot, noise: ProcessNoise, longest_step: float) -> Process:
@@ -88,5 +92,5 @@ def robot_process(robot: Robot, noise: ProcessNoise, longest_step: float) -> Pro
         outputs = [ca.vertcat(x_next, d), jacobian.T, ca.diagcat(white, drift)]
         return Graph([z, u, h], outputs, [values])
 
-    kernel = robot.kernel("filter", None, build)
+    kernel = robot.kernel("filter", parameters.layout, build)
     return Process(kernel, parameters.values, 2 * n + m, m, longest_step)

@@ -6,6 +6,8 @@ import numpy as np
 
 from poise.core.arrays import Array
 from poise.core.errors import InputError, located
+from poise.model.bodies import Body, lump
+from poise.model.equations import Equations
 from poise.model.poses import point_inertia, resting_pose
 from poise.model.tree import Joint, Link, Tree
 
@@ -39,6 +41,31 @@ def check_tree(tree: Tree) -> None:
                     f"moves nothing that has inertia. Give link '{joint.child}' an <inertial>, or"
                     " put the joint in robot.armature or robot.locked."
                 )
+    _check_independent(tree)
+
+
+def _check_independent(tree: Tree) -> None:
+    """Refuse joints whose motions can cancel in every pose, which makes M singular."""
+    # If each joint feels its own body, the moving joint nearest the root always takes effort.
+    if all(_own_inertia(body) > _LEAST_INERTIA for body in lump(tree)[0]):
+        return
+    # Short of a chance of zero, a matrix that is singular in a random pose is so in all.
+    q = np.random.default_rng(0).uniform(-1, 1, len(tree.moving))
+    mass = np.array(Equations(tree).mass(q))
+    scale = np.sqrt(np.maximum(np.diag(mass), _LEAST_INERTIA))
+    inertias, motions = np.linalg.eigh(mass / np.outer(scale, scale))
+    if inertias[0] < 1e-12:
+        idle = [tree.moving[i].name for i in np.flatnonzero(np.abs(motions[:, 0]) > 1e-6)]
+        raise InputError(
+            f"joints {idle} can move together without moving any inertia. Give the links between"
+            " them an <inertial>, or put one of them in robot.armature or robot.locked."
+        )
+
+
+def _own_inertia(body: Body) -> float:
+    joint = body.joint
+    felt = body.mass if joint.kind == "prismatic" else joint.axis @ body.inertia @ joint.axis
+    return float(felt + joint.armature)
 
 
 def _check_limits(joint: Joint) -> None:

@@ -1,8 +1,8 @@
 """Cost terms. Each is ½·rᵀ·W·r for a residual r of one knot and a run-time weight W."""
 
-import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal, TypeAlias
 
 import casadi as ca
@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from poise.compiler.graph import symbols
+from poise.compiler.tracing import trace
 from poise.core.arrays import Array, Expression
-from poise.core.errors import InputError
 from poise.model.robot import Robot
 from poise.model.target import rotation_error
 
@@ -100,25 +100,8 @@ def limits(weight: ArrayLike, lower: Array, upper: Array) -> Term:
 def custom(weight: ArrayLike, robot: Robot, function: UserResidual) -> Term:
     """Return a user's residual, `function(robot, q, v, u)`, written with CasADi's operations."""
     q, v, u = symbols(robot.n), symbols(robot.n), symbols(robot.m)
-    try:
-        result = function(robot, q, v, u)
-        entries = result if isinstance(result, list | tuple) else [result]
-        graph = ca.Function("residual", [q, v, u], [ca.vec(ca.SX(ca.vertcat(*entries)))])
-    except Exception as error:
-        raise InputError(
-            f"the residual failed on symbols: {type(error).__name__}: {error}. It must be "
-            "f(robot, q, v, u), and use CasADi's functions, such as casadi.sin and casadi.if_else."
-        ) from None
-    constants = [
-        graph.instruction_constant(k)
-        for k in range(graph.n_instructions())
-        if graph.instruction_id(k) == ca.OP_CONST
-    ]
-    # Python's `math` turns a symbol into NaN without complaint.
-    if graph.numel_out(0) == 0 or np.isnan(constants).any():
-        raise InputError("the residual is empty or NaN. Use CasADi's functions, not those of math.")
-    key = ("custom", hashlib.sha256(graph.serialize().encode()).hexdigest())
-    return _term(key, lambda knot: graph(knot.q, knot.x[robot.n :], knot.u), weight)
+    graph, _, key = trace("the residual", "f(robot, q, v, u)", partial(function, robot), q, v, u)
+    return _term(("custom", key), lambda knot: graph(knot.q, knot.x[robot.n :], knot.u), weight)
 
 
 def excess(value: Expression, lower: Expression, upper: Expression) -> Expression:
