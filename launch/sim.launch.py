@@ -11,10 +11,9 @@ import subprocess
 from pathlib import Path
 
 from ament_index_python.packages import get_package_prefix
+from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
-
-from launch import LaunchContext, LaunchDescription
 
 PACKAGE = "poise_bringup"
 

@@ -5,13 +5,13 @@ import sys
 
 import numpy as np
 import pytest
-from urdf_text import joint, link, write_robot
 
 from poise.compiler import cache as caching
 from poise.compiler.cache import cached
 from poise.core.errors import InputError
 from poise.model.robot import Robot
 from poise.model.urdf import read_urdf
+from urdf_text import joint, link, write_robot
 
 
 def fetch(key, contents):

@@ -1,9 +1,9 @@
 import json
 
 import pytest
-from urdf_text import joint, link, write_robot
 
 import poise
+from urdf_text import joint, link, write_robot
 
 WIDE = '<limit lower="-9" upper="9" effort="1000" velocity="50"/>'
 

@@ -13,7 +13,8 @@ from poise.model.target import JointTarget, PoseTarget
 
 
 def estimate(t, x, disturbance=(0, 0)):
-    return Estimate(t, np.array(x, dtype=float), np.array(disturbance, dtype=float), t, False)
+    x, disturbance = np.array(x, dtype=float), np.array(disturbance, dtype=float)
+    return Estimate(t, x, disturbance, np.ones(1), t, False)
 
 
 def settle(mpc, x, start=0.0, disturbance=(0, 0)):

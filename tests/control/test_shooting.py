@@ -7,12 +7,12 @@ import casadi as ca
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
-from urdf_text import joint, link, write_robot
 
 import poise
 from poise.control.solver import Solver
 from poise.model import costs
 from poise.model.target import PoseTarget
+from urdf_text import joint, link, write_robot
 
 DT, TURNED = 0.05, Rotation.from_rotvec([0.4, -0.3, 1.0])
 TARGET = PoseTarget(np.array([0.1, 0.2, -0.3]), TURNED.as_matrix())

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from plants.test_mechanism import STRONG
-from urdf_text import joint, link, write_robot
 
 import poise
+from plants.test_mechanism import STRONG
 from poise.core.messages import Applied, Measurement
 from poise.loop.estimator import observer_for
+from urdf_text import joint, link, write_robot
 
 PERIOD, NAMES, EMPTY = 0.005, ("lift", "wheel"), np.zeros(0)
 INERTIA, WEIGHT = np.array([2.0, 1e-4]), np.array([2 * 9.81, 0])

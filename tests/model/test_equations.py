@@ -3,10 +3,10 @@
 import numpy as np
 import pinocchio as pin
 import pytest
-from plants.test_mechanism import random_robot
-from urdf_text import joint, link, mimic, write_robot
 
+from plants.test_mechanism import random_robot
 from poise.core.errors import InputError
+from urdf_text import joint, link, mimic, write_robot
 
 
 class Reference:

@@ -5,15 +5,15 @@ from typing import get_args
 import casadi as ca
 import numpy as np
 import pytest
-from plants.test_mechanism import STRONG, random_robot, wheel
 from scipy.integrate import solve_ivp
-from urdf_text import chain, mimic, write_robot
 
+from plants.test_mechanism import STRONG, random_robot, wheel
 from poise.compiler.graph import symbols
 from poise.core.settings import SensorSettings
 from poise.model.integrators import Integrator, step
 from poise.plants.bullet import BulletPlant
 from poise.plants.settings import SimulatorSettings
+from urdf_text import chain, mimic, write_robot
 
 LOSSES = {"armature": 0.05, "damping": 0.7, "friction": 0.4}
 both_integrators = pytest.mark.parametrize("integrator", get_args(Integrator))

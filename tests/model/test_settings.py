@@ -4,10 +4,10 @@ import re
 import numpy as np
 import pinocchio as pin
 import pytest
-from urdf_text import LIMIT, chain, joint, link, mimic, write_robot
 
 from poise.core.errors import InputError
 from poise.model.settings import RobotSettings, load_tree, per_joint
+from urdf_text import LIMIT, chain, joint, link, mimic, write_robot
 
 UNPOWERED = '<limit lower="-2" upper="2" effort="0" velocity="3"/>'
 ZEROS = '<limit lower="0" upper="0" effort="0" velocity="0"/>'

@@ -4,11 +4,11 @@ import re
 import numpy as np
 import pinocchio as pin
 import pytest
-from urdf_text import LIMIT, chain, joint, link, mimic, write_robot
 
 from poise.core.errors import InputError
 from poise.model.poses import pose_from, rpy_of
 from poise.model.urdf import find_urdf, read_urdf
+from urdf_text import LIMIT, chain, joint, link, mimic, write_robot
 
 MESH = '<visual><geometry><mesh filename="{}"/></geometry></visual>'
 

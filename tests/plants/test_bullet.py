@@ -6,9 +6,9 @@ import sys
 
 import numpy as np
 import pytest
-from urdf_text import LIMIT, chain, joint, link, write_robot
 
 from poise.core.errors import InputError
+from urdf_text import LIMIT, chain, joint, link, write_robot
 
 BLOCK = {"locked": {"hinge": 0}, "damping": 0}
 """Makes the cart-pole a free block of 1 kg."""

@@ -3,6 +3,7 @@
 import numpy as np
 import pinocchio as pin
 import pytest
+
 from urdf_text import chain, joint, link, mimic, write_robot
 
 STRONG = '<limit lower="-9" upper="9" effort="1000" velocity="50"/>'

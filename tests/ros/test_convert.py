@@ -19,7 +19,7 @@ draw = np.random.default_rng(0).normal
 PLAN = Plan(
     STAMP, 0.05, draw(size=(5, 6)), draw(size=(4, 2)), draw(size=(4, 2, 6)), 2.5, 3, "stalled"
 )
-ESTIMATE = Estimate(STAMP, draw(size=6), draw(size=3), STAMP - 0.01, True)
+ESTIMATE = Estimate(STAMP, draw(size=6), draw(size=3), draw(size=2), STAMP - 0.01, True)
 OWN = [
     ESTIMATE,
     PLAN,

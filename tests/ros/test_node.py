@@ -59,7 +59,7 @@ def pile_up(sender, node, messages):
 
 def test_a_node_that_fell_behind_takes_only_the_newest_estimate(sender):
     node, received = listener("planner", Estimate)
-    pile_up(sender, node, [Estimate(t, np.ones(2), ONE, t, False) for t in range(1, 50)])
+    pile_up(sender, node, [Estimate(t, np.ones(2), ONE, ONE, t, False) for t in range(1, 50)])
     step_until(node, lambda: received)
     assert received[0].stamp == 49
 

@@ -2,6 +2,7 @@ import signal
 import sys
 
 import pytest
+
 from ros.running import Program, wait_for
 
 WITNESS = """

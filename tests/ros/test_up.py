@@ -7,10 +7,11 @@ import signal
 from pathlib import Path
 
 import pytest
-from poise_interfaces.msg import Command, Status
+from poise_interfaces.msg import Status
+from sensor_msgs.msg import JointState
+
 from ros import arm
 from ros.running import MARGINS, PATIENCE, client_of, up, wait_for
-from sensor_msgs.msg import JointState
 
 
 def test_the_cart_pole_swings_up():
@@ -85,11 +86,9 @@ def test_the_arm_follows_the_goals_of_another_program_and_refuses_bad_ones():
 
 @pytest.fixture
 def running():
-    """A loop that has sent its first command."""
+    """A loop whose plant has taken its first command."""
     with up("cartpole_swingup", *MARGINS) as poise:
-        with client_of(poise) as client:
-            client.listen(Command, "poise/command")
-        wait_for(lambda: "tracker (pid" in poise.output)
+        wait_for(lambda: "from the goal" in poise.output)
         yield poise
 
 

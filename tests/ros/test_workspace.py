@@ -6,11 +6,11 @@ from contextlib import ExitStack
 
 import pytest
 from poise_interfaces.msg import Command
-from ros.running import MARGINS, PATIENCE, POISE, Program, client_of
 
 from poise.core.errors import InputError
 from poise.loop.wiring import PARTS
 from poise.ros.workspace import build_workspace
+from ros.running import MARGINS, PATIENCE, POISE, Program, client_of
 
 
 @pytest.fixture(scope="module")

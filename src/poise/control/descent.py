@@ -19,15 +19,13 @@ _CONVERGED, _MAX_ITERATIONS, _STALLED, _FAILED = range(4)
 
 # Entries of `Work.knobs`, of `Work.options` and of `Work.report`.
 STEP, STIFFNESS = range(2)
-MOST_ITERATIONS, TOLERANCE, MOST_ROUNDS = range(3)
+MOST_ITERATIONS, TOLERANCE, MOST_ROUNDS, FIRST_STIFFNESS = range(4)
 COST, ITERATIONS, VIOLATION = range(3)
 
 _LINE_SEARCH_STEPS = 9
 _SUFFICIENT_DECREASE = 1e-3
 _LEAST_DAMPING, _MOST_DAMPING = 1e-4, 1e8
-# Passing a limit by a whole unit at every knot first costs this share of the plan's own cost. A
-# step cannot foresee a wall that it has not touched, so a stiff one at the start stalls it.
-_FIRST_STIFFNESS, _STIFFENING = 0.5, 5.0
+_STIFFENING = 5.0
 # In units of the limit's scale; less than the margin that the planner keeps.
 _ALLOWED_VIOLATION = 1e-3
 _LOOSENESS = 0.01
@@ -80,7 +78,7 @@ def descend(work: Work, riccati: Riccati) -> int:
     scale = 0.0
     for i in range(len(work.unit)):
         scale += riccati.final[i, i] * work.unit[i] ** 2 / len(work.unit)
-    knobs[STIFFNESS] = _FIRST_STIFFNESS * (report[COST] + scale) / steps + 1e-300
+    knobs[STIFFNESS] = work.options[FIRST_STIFFNESS] * (report[COST] + scale) / steps + 1e-300
 
     status, last_violation = _CONVERGED, math.inf
     for _ in range(max(rounds, 1)):

@@ -66,5 +66,6 @@ class ILQR:
         if not (np.linalg.eigvalsh(work.curvatures) > 0).all():
             raise InputError("An effort costs nothing, so its noise has no bound. Give it a cost.")
         covariances = temperature * np.linalg.inv(work.curvatures)
-        means = local.us + work.gains[..., -1]
+        # At a minimum k is zero. The pass above would lean on a limit that holds the plan back.
+        means = local.us + (0.0 if plan.status == "converged" else work.gains[..., -1])
         return GaussianController(self._problem.robot, local.xs, means, local.gains, covariances)

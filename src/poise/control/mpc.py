@@ -10,7 +10,7 @@ import numpy as np
 from poise.compiler.graph import Graph, symbols
 from poise.control.follower import Follower
 from poise.control.problem import Problem
-from poise.control.search import find_first_plan, search
+from poise.control.search import find_first_plan, mend_limits, search
 from poise.control.solver import Solver
 from poise.control.swing import Swing
 from poise.core.arrays import Array
@@ -35,6 +35,7 @@ class MPC:
         self._follower = Follower(problem.robot, problem.horizon)
         self._shift = self._follower.shifter(*solver.work.plan[:2], solver.riccati.gains)
         self._guesses = problem.strategy.guesses(problem.horizon, problem.dt)
+        self._limit = solver.parameters["effort_limit"].copy()
         self._last: Plan | None = None
         self._step = problem.robot.kernel("step", problem.integrator, self._step_graph)
         self.aim(problem.target, problem.start)
@@ -56,16 +57,17 @@ class MPC:
         """Return a finite plan, or None if there is none.
 
         The plan begins `lead` seconds after the estimate, where the last plan will have taken the
-        robot. The last plan does not age while the robot is held. The efforts are net of the
-        disturbance, so that whoever follows the plan can take off a newer estimate of it.
+        robot. The last plan does not age while the robot is held. The efforts are those that the
+        joints should feel, so that whoever follows the plan can correct them by a newer estimate.
         """
         solver, last, stamp, x = self._solver, self._last, estimate.stamp, estimate.x
         solver.parameters["disturbance"] = estimate.disturbance
+        solver.parameters["effort_limit"] = estimate.strength * self._limit
         if last is not None and estimate.held:
             last = replace(last, stamp=stamp)
             self._follower.load(last)
         elif last is not None and lead > 0:
-            x, stamp = self._predict(stamp, x, estimate.disturbance, lead), stamp + lead
+            x, stamp = self._predict(estimate, lead), stamp + lead
         solver.start_at(x)
         if self._kind == "lqr":
             solver.regulate()
@@ -89,16 +91,18 @@ class MPC:
         kept = max(len(multipliers) - max(round(elapsed / problem.dt), 0), 0)
         multipliers[:kept] = multipliers[len(multipliers) - kept :]
         multipliers[kept:] = 0.0
-        solver.improve(self._iterations, _TOLERANCE, _ROUNDS)
+        solver.improve(self._iterations, _TOLERANCE, _ROUNDS, warm=True)
+        mend_limits(solver)
         if isinstance(problem.strategy, Swing) and elapsed > 0:
             away = problem.robot.difference(x[: problem.robot.n], self.goal) / problem.envelope.unit
             fresh = _FRESH_GUESSES if np.abs(away).max() > _FAR else 0
             search(solver, islice(self._guesses, fresh), _WORTH_SWITCHING)
 
-    def _predict(self, stamp: float, x: Array, disturbance: Array, lead: float) -> Array:
-        robot = self._problem.robot
-        u = self._follower.effort(stamp, x, lead) - disturbance[robot.driven]
-        u = np.clip(u, -robot.effort_limit, robot.effort_limit)
+    def _predict(self, estimate: Estimate, lead: float) -> Array:
+        robot, x, disturbance = self._problem.robot, estimate.x, estimate.disturbance
+        u = self._follower.effort(estimate.stamp, x, lead) - disturbance[robot.driven]
+        limit = estimate.strength * robot.effort_limit
+        u = np.clip(u, -limit, limit)
         steps = math.ceil(lead / self._problem.dt - 1e-6)
         for _ in range(steps):
             (x,) = self._step(x, u, disturbance, np.array([lead / steps]))

@@ -1,4 +1,4 @@
-"""The search for a good plan among the local minima of a swing."""
+"""The search for a good plan among the local minima."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -13,7 +13,7 @@ from poise.core.arrays import Array
 _FIRST_GUESSES = 24
 _ITERATIONS, _TOLERANCE, _ROUNDS = 60, 1e-3, 6
 # A plan that passes a limit by a tenth of its scale counts as twice as costly.
-_VIOLATION_PRICE = 10.0
+_VIOLATION_PRICE, _NOTABLE_VIOLATION = 10.0, 0.05
 _WORTH_CATCHING = 0.9
 
 
@@ -42,6 +42,14 @@ def search(solver: Solver, guesses: Iterable[Array], advantage: float = 1.0) -> 
             if (knot := _knot_to_catch(solver)) is not None:
                 solver.hand_to_regulator(knot)
                 consider()
+
+
+def mend_limits(solver: Solver) -> None:
+    """If the plan is well past a limit, try LQR along the reference too, and keep the better."""
+    if solver.work.report[descent.VIOLATION] > _NOTABLE_VIOLATION:
+        with _keeping_best(solver, 1.0) as consider:
+            solver.regulate()
+            consider()
 
 
 def _knot_to_catch(solver: Solver) -> int | None:

@@ -12,6 +12,10 @@ from poise.core.messages import Plan, PlanStatus
 from poise.model.inverse_kinematics import InverseKinematics
 from poise.model.target import PoseTarget, Target
 
+# Passing a limit by a whole unit at every knot first costs this many times the plan's own cost. A
+# step cannot foresee a wall that it has not touched, so a stiff one stalls a poor guess. A soft one
+# lets a good guess wander off.
+_COLD_STIFFNESS, _WARM_STIFFNESS = 0.5, 30.0
 # This many horizons of the regulator stand in for an infinite one.
 _REGULATOR_HORIZONS = 4
 
@@ -44,7 +48,7 @@ class Solver:
             knobs=np.ones(2),
             limit=p["effort_limit"],
             unit=problem.envelope.unit,
-            options=np.zeros(3),
+            options=np.zeros(4),
             report=np.zeros(3),
         )
         self.status: PlanStatus = "failed"
@@ -111,12 +115,16 @@ class Solver:
             self.riccati.gains[:] = 0.0
         self.status, work.report[:] = "converged" if sound else "failed", 0.0
 
-    def improve(self, iterations: int, tolerance: float, rounds: int) -> None:
+    def improve(
+        self, iterations: int, tolerance: float, rounds: int, *, warm: bool = False
+    ) -> None:
         """Take at most `iterations` steps, in at most `rounds` of tightening the state's limits.
 
-        It stops once a step promises less than `tolerance` times the cost.
+        It stops once a step promises less than `tolerance` times the cost. A `warm` guess
+        already keeps the limits.
         """
-        self.work.options[:] = iterations, tolerance, rounds * self._limited
+        stiffness = _WARM_STIFFNESS if warm else _COLD_STIFFNESS
+        self.work.options[:] = iterations, tolerance, rounds * self._limited, stiffness
         self.status = descent.STATUSES[self._descend()]
 
     def hand_to_regulator(self, knot: int) -> None:

@@ -34,6 +34,8 @@ class Estimate:
     x: Array
     disturbance: Array
     """The effort on each moving joint that the model does not explain, (n,)."""
+    strength: Array
+    """The effect of each driven joint's effort, as a multiple of the model's, (m,)."""
     measured_at: float
     """The stamp by which every joint's position had last been measured."""
     held: bool
@@ -45,7 +47,7 @@ class Plan:
     """A trajectory with feedback: at knot k, u = us[k] + gains[k] (x − xs[k]).
 
     Knot k is at `stamp + k·dt`. A plan whose status is "failed" must not be followed. The
-    efforts suit the model as it is: the tracker takes the estimated disturbance off them.
+    efforts suit the model as it is: the tracker corrects them for disturbance and strength.
     """
 
     stamp: float

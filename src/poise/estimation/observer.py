@@ -20,12 +20,14 @@ from poise.model.robot import Robot
 FilterKind: TypeAlias = Literal["extended", "unscented"]
 
 _GATE = 6.0
+# A motor that seems weaker than this is blocked, and pushing harder would not help.
+_WEAKEST = 0.4
 _SHORTEST_STEP = 1e-6
 
 
 @dataclass(frozen=True)
 class Tuning:
-    """A robot's filter. Deviations are over [q, v], and for the first belief over [q, v, d]."""
+    """A robot's filter. The sensors' deviations are over [q, v], and the first over its state."""
 
     kind: FilterKind
     noise: ProcessNoise
@@ -44,8 +46,8 @@ class Observer:
 
     def __init__(self, robot: Robot, sensors: SensorSettings, tuning: Tuning) -> None:
         self._robot, self._sensors, self._tuning = robot, sensors, tuning
-        n, size = robot.n, 2 * robot.n + robot.m
         self._process = robot_process(robot, tuning.noise, tuning.longest_step)
+        n, size = robot.n, self._process.states
         self._channels = channels = 2 * n if sensors.velocity else n
         noise = np.diag(tuning.sensor_deviation[:channels] ** 2)
         sensor = Sensor(np.eye(channels, size), noise, robot.circular[:channels], _GATE)
@@ -104,8 +106,8 @@ class Observer:
             measured = np.isfinite(first[1]) & self._sensors.velocity
             deviation = self._tuning.first_deviation.copy()
             deviation[n : 2 * n][measured] = self._tuning.sensor_deviation[n:][measured]
-            velocity, disturbance = np.where(measured, first[1], 0.0), np.zeros(self._robot.m)
-            self.filter.x[:] = np.concatenate([first[0], velocity, disturbance])
+            x = self.filter.x
+            x[:n], x[n : 2 * n], x[2 * n :] = first[0], np.where(measured, first[1], 0.0), 0.0
             self.filter.covariance[:] = np.diag(deviation**2)
             self._time = sampled
 
@@ -125,7 +127,7 @@ class Observer:
             self._efforts.popleft()
 
     def _estimate(self, since: float) -> Estimate:
-        n, (z, z_next) = self._robot.n, self._z
+        n, m, (z, z_next) = self._robot.n, self._robot.m, self._z
         z[:] = self.filter.x
         for u, dt in self._pieces(since, self._stamp):
             count = self._process.steps(dt)
@@ -133,10 +135,13 @@ class Observer:
             for _ in range(count):
                 self._step()
                 z[:] = z_next
-        disturbance = np.zeros(n)
-        disturbance[self._robot.driven] = z[2 * n :]
+        disturbance, strength = np.zeros(n), np.ones(m)
+        disturbance[self._robot.driven] = z[2 * n : 2 * n + m]
+        if len(z) > 2 * n + m:
+            strength = np.clip(1 + z[2 * n + m :], _WEAKEST, 1 / _WEAKEST)
         measured_at = float(self.readings.measured_at.min())
-        return Estimate(self._stamp, z[: 2 * n].copy(), disturbance, measured_at, not self._efforts)
+        x, held = z[: 2 * n].copy(), not self._efforts
+        return Estimate(self._stamp, x, disturbance, strength, measured_at, held)
 
     def _pieces(self, start: float, end: float) -> Iterator[tuple[Array, float]]:
         """Yield each effort that acted between two times, and for how long."""

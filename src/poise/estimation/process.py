@@ -47,6 +47,8 @@ class ProcessNoise:
     """The rate at which the disturbance's variance grows, as an acceleration, in (rad/s²)²/s."""
     bandwidth: float
     """The rate, in rad/s, at which a joint's damping is counted as inertia."""
+    fading: float = 0.0
+    """The rate at which the variance of a motor's strength grows, in 1/s; 0 if it is known."""
 
 
 def process_of(
@@ -72,25 +74,31 @@ def process_of(
 
 
 def robot_process(robot: Robot, noise: ProcessNoise, longest_step: float) -> Process:
-    """Return the robot with the state [q, v, d]: d is an unknown effort on each driven joint."""
+    """Return the robot with the state [q, v, d, s], where a driven joint feels (1 + s)·u + d.
+
+    s is left out unless it has a `fading`.
+    """
     n, m = robot.n, robot.m
+    size = 2 * n + m * (2 if noise.fading else 1)
     parameters = Parameters(**vars(noise))
 
     def build() -> Graph:
-        z, u, h, (values, p) = symbols(2 * n + m), symbols(m), symbols(1), parameters.symbols()
-        x, d, model = z[: 2 * n], z[2 * n :], robot.equations
-        x_next, slopes = step(model, "midpoint", x, model.on_all_joints(u + d), h, z)
-        jacobian = ca.vertcat(slopes, ca.jacobian(d, z))
+        z, u, h, (values, p) = symbols(size), symbols(m), symbols(1), parameters.symbols()
+        (x, d, s), model = ca.vertsplit(z, [0, 2 * n, 2 * n + m, size]), robot.equations
+        felt = u + d + (s * u if noise.fading else 0)
+        x_next, slopes = step(model, "midpoint", x, model.on_all_joints(felt), h, z)
+        jacobian = ca.vertcat(slopes, ca.jacobian(z[2 * n :], z))
         # A wrong mass acts like a wrong effort on the driven joints, as large as those at work.
         working = u**2 + model.gravity(x[:n])[robot.driven] ** 2
-        kick = slopes[:, 2 * n :]
+        kick = slopes[:, 2 * n : 2 * n + m]
         white = ca.kron(ca.blockcat([[h**3 / 3, h**2 / 2], [h**2 / 2, h]]), ca.diag(p["jitter"]))
         white += kick @ ca.diag((p["shove"] + p["mismatch"] * working) / h) @ kick.T
         # Drift in proportion to the inertia gives every joint's disturbance the same bandwidth.
         inertia = model.felt_mass(x[:n], 1 / p["bandwidth"])[robot.driven, robot.driven]
         drift = inertia @ ca.diag(p["drift"] * h) @ inertia
-        outputs = [ca.vertcat(x_next, d), jacobian.T, ca.diagcat(white, drift)]
+        fading = p["fading"] * h * ca.SX.eye(s.numel())
+        outputs = [ca.vertcat(x_next, d, s), jacobian.T, ca.diagcat(white, drift, fading)]
         return Graph([z, u, h], outputs, [values])
 
-    kernel = robot.kernel("filter", parameters.layout, build)
-    return Process(kernel, parameters.values, 2 * n + m, m, longest_step)
+    kernel = robot.kernel("filter", (size, parameters.layout), build)
+    return Process(kernel, parameters.values, size, m, longest_step)

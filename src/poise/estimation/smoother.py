@@ -9,6 +9,7 @@ from poise.compiler.linalg import copy, exchange, symmetrise
 from poise.compiler.primitives import multiply
 from poise.compiler.routine import bind, compiled
 from poise.core.arrays import Array, checked
+from poise.core.errors import InputError
 from poise.estimation.filters import ExtendedKalmanFilter, KalmanFilter
 
 
@@ -28,6 +29,8 @@ def smooth(
 
     `us[k]` acts for `dt`, or `dt[k]`, between `ys[k]` and `ys[k + 1]`. NaN means "not measured".
     """
+    if not isinstance(kalman, KalmanFilter | ExtendedKalmanFilter):
+        raise InputError("The smoother needs Jacobians. Give it a linear or an extended filter.")
     ys = checked("ys", ys, (-1, -1), finite=False)
     count, size = len(ys), len(kalman.x)
     gaps = max(count - 1, 0)

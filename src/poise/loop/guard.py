@@ -31,7 +31,7 @@ class Guard:
     ) -> None:
         derived, settings, self._robot = task.derived, task.settings.guard, task.robot
         self._period, self._adds_gravity = 1 / task.rate, adds_gravity
-        self._timeout = settings.timeout or max(0.08, 2.5 * self._period)
+        self._timeout = derived.timeout
         all_driven = self._robot.m == self._robot.n
         self._safe_action = (
             safe_action or settings.safe_action or ("hold" if all_driven else "damp")
@@ -91,7 +91,7 @@ class Guard:
             self._brake_until = None
         if last is None or t < last.stamp:
             # Support against gravity applies at once; only the rest ramps in.
-            weight = self._limiter.limit(estimate, command, self._hold_at, robot.effort_limit, 0.0)
+            weight = self._limiter.limit(estimate, command, self._hold_at, np.zeros(robot.m), 0.0)
             previous, elapsed = weight.gravity.copy(), self._period
         else:
             previous, elapsed = last.effort, min(t - last.stamp, 2 * self._period)

@@ -13,8 +13,10 @@ from poise.compiler.graph import Graph
 from poise.compiler.parameters import Parameters
 from poise.core.arrays import Array, Expression
 from poise.core.messages import Estimate
+from poise.model.costs import excess
 from poise.model.envelope import Envelope, stopping_point
 from poise.model.equations import solve
+from poise.model.integrators import step
 
 _GUARD_MARGINS = 1
 
@@ -38,6 +40,7 @@ class Limiter:
         self._parameters = p = Parameters(
             x=np.zeros(2 * robot.n),
             disturbance=np.zeros(robot.n),
+            strength=np.ones(robot.m),
             command=np.zeros(robot.m),
             holding=0.0,
             hold_at=np.zeros(robot.n),
@@ -71,7 +74,11 @@ class Limiter:
         `previous` has been acting for `elapsed` seconds.
         """
         p = self._parameters
-        p["x"], p["disturbance"] = estimate.x, estimate.disturbance
+        p["x"], p["disturbance"], p["strength"] = (
+            estimate.x,
+            estimate.disturbance,
+            estimate.strength,
+        )
         p["previous"], p["elapsed"], p["holding"] = previous, elapsed, command is None
         if command is None:
             p["hold_at"] = hold_at
@@ -82,11 +89,17 @@ class Limiter:
 
     def _graph(self) -> Graph:
         robot, (values, p) = self._robot, self._parameters.symbols()
-        n, driven, model, limit = robot.n, robot.driven, robot.equations, p["limit"]
+        n, driven, model, strength = robot.n, robot.driven, robot.equations, p["strength"]
+        # In here, efforts are as the joints feel them.
+        limit, previous, command = (strength * p[name] for name in ("limit", "previous", "command"))
         q, v, w = p["x"][:n], p["x"][n:], p["bandwidth"]
-        # Over the coming period, the driven joints accelerate at coasting + response·u.
-        mass = model.felt_mass(q, p["period"])
-        passive = p["disturbance"] - model.inverse_dynamics(q, v, ca.SX.zeros(n))
+        # Over the coming period, the driven joints accelerate at coasting + response·u. Taken at
+        # its start, that would be far off where two axes almost line up.
+        half, acting = p["period"] / 2, model.on_all_joints(previous) + p["disturbance"]
+        middle = step(model, "semi_implicit_euler", p["x"], acting, half)[0]
+        mass = model.felt_mass(middle[:n], p["period"])
+        bias = model.rigid_effort(middle[:n], middle[n:], ca.SX.zeros(n)) + model.drag(v) * v
+        passive = p["disturbance"] - bias
         both = solve(mass, ca.horzcat(passive, ca.SX.eye(n)[:, driven]))[driven, :]
         coasting, response = both[:, 0], both[:, 1:]
 
@@ -96,28 +109,27 @@ class Limiter:
         braking = p["braking"][driven]
         settle = (w**2 * robot.symbolic_difference(p["hold_at"], q) - 2 * w * v)[driven]
         hold = effort_for(settle / ca.fmax(1, ca.norm_inf(settle / braking)))
-        wanted = ca.if_else(p["holding"], hold, p["command"])
-        u = _clip(wanted, -limit, limit)
-
+        wanted = ca.if_else(p["holding"], hold, command)
         lowest, highest = (self._band(p, bound)[driven, :] for bound in (p["lower"], p["upper"]))
         lowest, highest = ca.fmax(lowest[:, 0], lowest[:, 1]), ca.fmin(highest[:, 0], highest[:, 1])
-        acceleration = coasting + response @ u
-        corrected = u + solve(response, _clip(acceleration, lowest, highest) - acceleration)
-        # If the motors cannot give that, back off towards the gentlest acceleration in the band.
         gentlest = _clip(effort_for(_clip(0, lowest, highest)), -limit, limit)
-        over = ca.fmax(ca.fabs(corrected) - limit, 0)
-        u = corrected + (gentlest - corrected) * ca.mmax(
-            over / (ca.fabs(gentlest - corrected) + 1e-300)
-        )
 
-        # All joints slow their change together, which keeps the acceleration on its way.
-        change, most = u - p["previous"], limit * p["elapsed"] / p["ramp"]
-        u = p["previous"] + change * ca.fmin(1, ca.mmin(most / (ca.fabs(change) + 1e-300)))
-        u = _clip(u, -limit, limit)
+        def into_band(u: Expression) -> Expression:
+            acceleration = coasting + response @ u
+            u = u + solve(response, _clip(acceleration, lowest, highest) - acceleration)
+            return _towards(gentlest, u, -limit, limit)
+
+        # The rate limit is spent on staying inside the band first, and on the command after that.
+        most = limit * p["elapsed"] / p["ramp"]
+        reachable = previous - most, previous + most
+        u = _towards(previous, into_band(previous), *reachable)
+        u = _clip(_towards(u, into_band(_clip(wanted, -limit, limit)), *reachable), -limit, limit)
         damping = solve(response, -2 * w * v[driven])
         damping /= ca.fmax(1, ca.norm_inf(damping / limit))
         changed = ca.norm_inf((u - wanted) / limit)
-        return Graph([], [u, damping, model.gravity(q)[driven], changed], [values])
+        return Graph(
+            [], [u / strength, damping / strength, model.gravity(q)[driven], changed], [values]
+        )
 
     def _band(self, p: dict[str, Expression], bound: Expression) -> Expression:
         """Return the accelerations that just respect a bound on position, and on velocity."""
@@ -126,6 +138,17 @@ class Limiter:
         room = bound[:n] - stopping_point(q, v, braking, reaction)
         position = (room / reaction - v) / (reaction + ca.fabs(v) / braking)
         return ca.horzcat(position, (bound[n:] - v) / reaction)
+
+
+def _towards(
+    start: Expression, end: Expression, lower: Expression, upper: Expression
+) -> Expression:
+    """Return the furthest point inside the bounds on the line from `start`, which is inside.
+
+    Clipping each joint alone would turn the acceleration, perhaps out of its band.
+    """
+    over = ca.fabs(excess(end, lower, upper)) / (ca.fabs(end - start) + 1e-300)
+    return end + (start - end) * ca.fmin(ca.mmax(over), 1)
 
 
 def _clip(value: Expression, lower: Expression, upper: Expression) -> Expression:

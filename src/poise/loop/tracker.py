@@ -21,36 +21,42 @@ class Tracker(Component):
         problem, self._period = task.running_problem, 1 / task.rate
         self._driven = np.array(task.robot.driven)
         self._follower = Follower(task.robot, problem.horizon)
-        # A healthy planner sends a plan every `cycle`.
-        cycle = max(problem.dt, self._period)
-        self._overdue = cycle - self._period / 2
-        self._lifetime = task.settings.planner.lifetime or max(
-            min(0.5, problem.horizon * problem.dt), 3 * cycle
-        )
+        # A healthy planner sends a plan in each of its steps.
+        self._overdue = max(problem.dt, self._period) - self._period / 2
+        self._lifetime = task.derived.lifetime
         self._next: Plan | None = None
         self._began, self._counted = -math.inf, False
+        # Plans from before the robot was let go began early, and so must last longer.
+        self._held_at = -math.inf
         self.missed = 0
         """How many plans had to run past the time at which the next was due."""
 
     def receive(self, t: float, message: Message) -> Sequence[Command]:
         if isinstance(message, Plan):
             self._follower.check(message)
+            # A newer plan comes from an estimate by which the waiting one had begun.
+            self._begin_next()
             self._next = message
         elif isinstance(message, Estimate):
             return self._track(message)
         return ()
 
+    def _begin_next(self) -> None:
+        if self._next is not None:
+            self._follower.load(self._next)
+            self._began, self._counted, self._next = self._next.stamp, False, None
+
     def _track(self, estimate: Estimate) -> Sequence[Command]:
         now, early = estimate.stamp, self._period / 2
         if self._next is not None and self._next.stamp <= now + early:
-            self._follower.load(self._next)
-            self._began, self._counted, self._next = self._next.stamp, False, None
+            self._begin_next()
         age = now - self._began
         if not -early <= age <= self._lifetime:
             return ()
         if estimate.held:
-            now = self._began
-        elif age > self._overdue and not self._counted:
+            now, self._held_at = self._began, now
+        elif age > self._overdue and not self._counted and self._began > self._held_at:
             self.missed, self._counted = self.missed + 1, True
-        effort = self._follower.effort(now, estimate.x, self._period)
-        return (Command(estimate.stamp, effort - estimate.disturbance[self._driven]),)
+        felt = self._follower.effort(now, estimate.x, self._period)
+        effort = (felt - estimate.disturbance[self._driven]) / estimate.strength
+        return (Command(estimate.stamp, effort),)

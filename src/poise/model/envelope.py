@@ -70,7 +70,7 @@ def derive_envelope(
     alone = np.minimum(1 / load.max(axis=(0, 1)), enough)
     braking = np.full(robot.n, np.inf)
     braking[driven] = _BRAKING_SHARE * alone / max(1.0, (load @ alone).max())
-    margin = np.minimum(0.002 * unit + position_noise, span / 20)
+    margin = np.minimum(0.0035 * unit + position_noise, span / 20)
     return Envelope(robot, size, unit, braking, reaction, margin)
 
 

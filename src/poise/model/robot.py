@@ -38,7 +38,15 @@ class Robot:
             [joint.effort_limit for joint in tree.driven], dtype=np.float64
         )
         self.prismatic = np.array([joint.kind == "prismatic" for joint in joints])
-        self.circular = np.array([j.kind == "continuous" for j in joints] + [0] * self.n, float)
+        # A whole turn of such a leader does not bring its follower back to where it was.
+        geared = {
+            joint.mimic.joint
+            for joint in tree.joints
+            if joint.role == "mimic" and joint.mimic
+            if joint.kind == "prismatic" or joint.mimic.multiplier % 1
+        }
+        wraps = [joint.kind == "continuous" and joint.name not in geared for joint in joints]
+        self.circular = np.array(wraps + [False] * self.n, dtype=np.float64)
         """For each entry of a state, 1 where it is an angle that wraps."""
         self._frame_kernels: dict[str, Kernel] = {}
 

@@ -67,15 +67,15 @@ class Converter:
         ros = self._signed(wire.Estimate(held=bool(message.held)), message.stamp)
         _set_time(ros.measured_at, message.measured_at)
         n = len(self.joint_names)
-        _fill(ros, position=message.x[:n], velocity=message.x[n:], disturbance=message.disturbance)
+        _fill(ros, position=message.x[:n], velocity=message.x[n:])
+        _fill(ros, disturbance=message.disturbance, strength=message.strength)
         return ros
 
     def decode_estimate(self, ros: wire.Estimate, arrival: float) -> Estimate:
         stamp, n = self._checked_stamp(ros), len(ros.joint_names)
         x = _joined(ros, "position", "velocity", n)
-        return Estimate(
-            stamp, x, _table(ros, "disturbance", n), _seconds(ros.measured_at), ros.held
-        )
+        errors = _table(ros, "disturbance", n), _table(ros, "strength", len(ros.driven_names))
+        return Estimate(stamp, x, *errors, _seconds(ros.measured_at), ros.held)
 
     def encode_plan(self, message: Plan) -> wire.Plan:
         ros = wire.Plan(

@@ -13,6 +13,7 @@ import numpy as np
 from poise.control.reach import Reach
 from poise.control.swing import Swing
 from poise.core.arrays import Array
+from poise.core.errors import InputError
 from poise.estimation.observer import Tuning
 from poise.estimation.process import ProcessNoise
 from poise.model.envelope import Envelope, derive_envelope, size_of
@@ -35,6 +36,8 @@ class Derived:
     dt: float
     horizon: int
     iterations: int
+    lifetime: float
+    timeout: float
     ramp: float
     bandwidth: float
     """In rad/s, of the guard's safe actions."""
@@ -52,6 +55,14 @@ def derive(settings: TaskSettings, robot: Robot, start: Array, target: Target) -
         goal = target.position
         path = start + np.linspace(0, 1, 33)[:, None] * robot.difference(goal, start)
         strong = bool((np.abs(robot.statics(path)[1][:, robot.driven]) < robot.effort_limit).all())
+    for key, q in (("start", start), ("goal", goal)):
+        mass = robot.mass_matrix(q)
+        scale = np.sqrt(np.diag(mass)) + 1e-150
+        if np.linalg.eigvalsh(mass / np.outer(scale, scale))[0] < 1e-10:
+            raise InputError(
+                f"{key}.position: there some joints can move together without moving any mass. "
+                "Choose another pose, or set robot.armature."
+            )
     if strong and robot.m == robot.n:
         return _for_reaching(settings, robot, start)
     return _for_swinging(settings, robot, start, goal)
@@ -60,6 +71,7 @@ def derive(settings: TaskSettings, robot: Robot, start: Array, target: Target) -
 def _for_reaching(settings: TaskSettings, robot: Robot, start: Array) -> Derived:
     rate, planner, sensors = settings.rate or _REACH_RATE, settings.planner, settings.sensors
     period, ramp = 1 / rate, settings.guard.ramp or _REACH_RAMP
+    dt, horizon = planner.dt or _whole_periods(_REACH_DT, period), planner.horizon or _REACH_HORIZON
     lag = period + sensors.delay
     bandwidth = min(_REACH_BANDWIDTH, 0.25 / lag, 0.75 / ramp)
     watching = min(_FILTER_BANDWIDTH, 0.8 / lag)
@@ -81,9 +93,11 @@ def _for_reaching(settings: TaskSettings, robot: Robot, start: Array) -> Derived
     return Derived(
         rate=rate,
         duration=settings.duration or math.ceil(travel + 25 / bandwidth + settings.success.hold),
-        dt=planner.dt or _whole_periods(_REACH_DT, period),
-        horizon=planner.horizon or _REACH_HORIZON,
-        iterations=planner.iterations or (20 if settings.cost else 2),
+        dt=dt,
+        horizon=horizon,
+        iterations=planner.iterations or (60 if settings.cost else 2),
+        lifetime=_lifetime(settings, max(dt, period), horizon * dt),
+        timeout=_timeout(settings, period),
         ramp=ramp,
         bandwidth=bandwidth,
         envelope=envelope,
@@ -118,10 +132,12 @@ def _for_swinging(settings: TaskSettings, robot: Robot, start: Array, goal: Arra
     # Pumping energy in takes longer in proportion as the motors are weaker than gravity.
     weakness = float(np.clip(natural / robot.effort_limit, 1.0, 20.0).min())
     span = (9.0 + 3.5 * weakness) / slow
+    horizon = planner.horizon or min(math.ceil(span / dt), MAX_HORIZON)
     usable = np.minimum(robot.effort_limit, 1.5 * natural)
-    # Effort is dear, so that plans leave some of it for feedback.
-    scales = np.r_[np.where(robot.prismatic, 0.85, 1.0) * unit, 2.7 * slow * unit]
-    strategy = Swing(slow, scales, 0.63 * usable, usable)
+    # Effort is dear, so that plans leave some of it for feedback; the more so if that is late.
+    caution = max(1.0, slow * (period + sensors.delay) / 0.35) ** 0.4
+    scales = np.r_[0.85 * unit, 1.55 * slow * unit]
+    strategy = Swing(slow, scales, 0.63 * usable / caution, usable)
 
     noise = ProcessNoise(
         jitter=1e-4 * pull**2 / slow,
@@ -129,14 +145,19 @@ def _for_swinging(settings: TaskSettings, robot: Robot, start: Array, goal: Arra
         mismatch=0.007 / slow,
         drift=1e-4 * pull[driven] ** 2 * slow,
         bandwidth=slow,
+        # A swing is over before a slow disturbance could make up for a wrong mass.
+        fading=1e-5 * slow,
     )
-    floor, unknown = 1e-3 * np.r_[unit, slow * unit], np.r_[0.03 * slow * unit, 0.02 * usable]
+    floor = 1e-3 * np.r_[unit, slow * unit]
+    unknown = np.r_[0.03 * slow * unit, 0.02 * usable, np.full(robot.m, 0.1)]
     return Derived(
         rate=rate,
         duration=settings.duration or math.ceil(2 * span + settings.success.hold),
         dt=dt,
-        horizon=planner.horizon or min(math.ceil(span / dt), MAX_HORIZON),
+        horizon=horizon,
         iterations=planner.iterations or 20,
+        lifetime=_lifetime(settings, max(dt, period), horizon * dt),
+        timeout=_timeout(settings, period),
         ramp=ramp,
         bandwidth=min(slow, 0.25 / (period + sensors.delay)),
         envelope=envelope,
@@ -169,6 +190,21 @@ def _with_soft_friction(robot: Robot, start: Array, bandwidth: float) -> Robot:
     return Robot(replace(tree, joints=tuple(map(softened, tree.joints))))
 
 
+def _lifetime(settings: TaskSettings, cycle: float, length: float) -> float:
+    """`cycle` is the time from one plan to the next, and `length` that of a plan."""
+    lifetime = settings.planner.lifetime or max(min(0.5, length), 3 * cycle)
+    if lifetime < cycle:
+        raise InputError(f"planner.lifetime: a plan comes every {cycle:.3g} s. Give at least that.")
+    return lifetime
+
+
+def _timeout(settings: TaskSettings, period: float) -> float:
+    timeout = settings.guard.timeout or max(0.08, 2.5 * period)
+    if timeout <= period:
+        raise InputError(f"guard.timeout: it must be longer than the period, {period:.3g} s.")
+    return timeout
+
+
 def _whole_periods(seconds: float, period: float) -> float:
     return period * max(math.floor(seconds / period + 1e-6), 1)
 
@@ -182,10 +218,11 @@ def _tuning(
     longest_step: float,
     period: float,
 ) -> Tuning:
-    """`floor` is the least noise on [q, v], and `unknown` the first doubt about [v, d]."""
+    """`floor` is the least noise on [q, v], and `unknown` the first doubt about all but q."""
     n, sensors = len(noise.jitter), settings.sensors
     deviation = np.maximum(np.repeat([sensors.position_noise, sensors.velocity_noise], n), floor)
     first = np.r_[deviation[:n], unknown]
     if not settings.estimator.disturbance:
-        noise, first[2 * n :] = replace(noise, drift=0 * noise.drift), 0.0
+        noise = replace(noise, drift=0 * noise.drift, fading=0.0)
+        first = np.r_[first[: 2 * n], noise.drift]
     return Tuning(settings.estimator.filter, noise, deviation, first, longest_step, period)

@@ -13,6 +13,8 @@ from poise.plants.settings import SimulatorSettings
 
 SafeAction = Literal["zero", "damp", "hold"]
 
+Metres = Annotated[float, Field(ge=-1e6, le=1e6)]
+
 MAX_HORIZON = 5000
 MAX_RATE = 10_000.0
 MAX_DURATION = 86_400.0
@@ -27,7 +29,7 @@ class StartSettings(Settings):
 class GoalSettings(Settings):
     position: Annotated[dict[str, float], Field(min_length=1)] | None = None
     frame: str | None = None
-    xyz: Triple | None = None
+    xyz: tuple[Metres, Metres, Metres] | None = None
     rpy: Triple | None = None
     spread: PerJoint = 0.0
 

@@ -1,5 +1,6 @@
 """A task: a robot, where it starts, where it should go, and the settings to get it there."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -10,11 +11,12 @@ import numpy as np
 from poise.control.problem import Problem
 from poise.core.arrays import Array
 from poise.core.errors import InputError, located, unknown_name
+from poise.model.bodies import ROOT, lump
 from poise.model.poses import pose_from
 from poise.model.robot import Robot
 from poise.model.settings import check_names, load_tree, per_joint
 from poise.model.target import JointTarget, PoseTarget, Target, with_positions
-from poise.model.tree import Tree
+from poise.model.tree import Joint, Tree
 from poise.plants.settings import check_simulator, read_scene
 from poise.tasks.defaults import Derived, derive
 from poise.tasks.reading import read_settings
@@ -50,13 +52,7 @@ class Task:
         self.settings, self.path, self.name = settings, path, path.stem
         self.robot = robot = Robot(load_tree(settings.robot, path.parent))
         with located("start.position"):
-            inside = (robot.lower <= 0) & (robot.upper >= 0)
-            ends = np.where(
-                np.isfinite([robot.lower, robot.upper]), [robot.lower, robot.upper], np.nan
-            )
-            neutral = np.array(
-                [0.0 if ok else np.nanmean(e) for ok, e in zip(inside, ends.T, strict=True)]
-            )
+            neutral = np.array([_neutral(joint) for joint in robot.tree.moving])
             self.start = with_positions(robot, settings.start.position, neutral)
         with located("start.spread"):
             self._start_spread = per_joint(settings.start.spread, robot.joint_names, 0.0)
@@ -66,8 +62,10 @@ class Task:
             self.frame = settings.goal.frame or _last_link(robot.tree)
             """The link that pose goals are for, and that carries a payload."""
             check_names("link", [self.frame], robot.tree.links)
+            if lump(robot.tree)[1][self.frame][0] == ROOT:
+                raise InputError(f"no joint moves '{self.frame}'. Name a link such as the tool.")
         self.target = self._target()
-        self._terms = build_terms(settings.cost or (), robot, self.frame, path.parent)
+        self._terms = build_terms(settings, robot, self.frame, path.parent)
         self._check_success()
         self.simulated_tree = self._simulated_tree()
         self.scene = path.parent / settings.simulator.scene if settings.simulator.scene else None
@@ -77,7 +75,8 @@ class Task:
 
     @cached_property
     def derived(self) -> Derived:
-        return derive(self.settings, self.robot, self.start, self.target)
+        with located(self.path):
+            return derive(self.settings, self.robot, self.start, self.target)
 
     @property
     def rate(self) -> float:
@@ -162,6 +161,12 @@ class Task:
         except InputError as error:
             raise InputError(f"simulator.{error}") from None
         return tree
+
+
+def _neutral(joint: Joint) -> float:
+    """Return 0, or else the middle of the joint's range, or its one end."""
+    ends = [end for end in (joint.lower, joint.upper) if math.isfinite(end)]
+    return 0.0 if joint.lower <= 0 <= joint.upper else sum(ends) / len(ends)
 
 
 def _last_link(tree: Tree) -> str:

@@ -1,7 +1,6 @@
 """A task file's `cost` block as cost terms."""
 
 import runpy
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -14,14 +13,16 @@ from poise.tasks import schema
 
 
 def build_terms(
-    settings: Sequence[schema.TermSettings], robot: Robot, frame: str, folder: Path
+    settings: schema.TaskSettings, robot: Robot, frame: str, folder: Path
 ) -> tuple[costs.Term, ...]:
     """Return the terms. Frame terms are for `frame`, and Python files are found from `folder`."""
     terms = []
-    for i, term in enumerate(settings):
+    for i, term in enumerate(settings.cost or ()):
         with located(f"cost.{i}"):
+            if term.term == "frame_orientation" and settings.goal.xyz and not settings.goal.rpy:
+                raise InputError("the goal has no orientation. Give goal.rpy, or drop this term.")
             terms.append(_build(term, robot, frame, folder))
-    if settings and not any(term.weight > 0 for term in settings):
+    if terms and not any(term.weight.any() for term in terms):
         raise InputError("cost: every weight is 0, so no plan is better than another. Raise one.")
     return tuple(terms)
 

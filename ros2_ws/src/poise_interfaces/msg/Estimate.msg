@@ -2,12 +2,15 @@
 std_msgs/Header header
 string robot
 string[] joint_names
+string[] driven_names
 
 # One entry for each of joint_names, in SI units.
 float64[] position
 float64[] velocity
 # The effort that the model does not explain.
 float64[] disturbance
+# For each of driven_names: the effect of its effort, as a multiple of the effect in the model.
+float64[] strength
 
 # The time by which every joint's position had last been measured.
 builtin_interfaces/Time measured_at
