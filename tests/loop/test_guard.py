@@ -91,10 +91,11 @@ def test_support_against_gravity_applies_at_once_and_the_rest_ramps_in(bench):
     weight = arm.robot.gravity(arm.task.start)
     push = arm.robot.mass_matrix(arm.task.start)[0] * 17
     arm.run(0.01, weight + push)
-    # 100 N·m in 0.1 s is 5 N·m a period for the first joint, and the others keep in step with it.
-    assert push[0] > 10
-    for applied, first in zip(arm.efforts, [5, 10], strict=True):
-        assert applied.effort == pytest.approx(weight + push * first / push[0], abs=0.01)
+    # A period is a twentieth of the ramp. All joints keep in step with the one that it slows most.
+    share = (arm.robot.effort_limit / 20 / np.abs(push)).min()
+    assert 2 * share < 1
+    for k, applied in enumerate(arm.efforts, start=1):
+        assert applied.effort == pytest.approx(weight + k * share * push, abs=0.01)
 
 
 @pytest.mark.parametrize("adds_gravity", ["false", "true"])
