@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from poise.core.messages import JointGoal as JointGoal
     from poise.core.messages import Plan as Plan
     from poise.core.messages import PoseGoal as PoseGoal
+    from poise.core.messages import TrajectoryGoal as TrajectoryGoal
     from poise.estimation.filters import ExtendedKalmanFilter as ExtendedKalmanFilter
     from poise.estimation.filters import KalmanFilter as KalmanFilter
     from poise.estimation.filters import Sensor as Sensor
@@ -27,7 +28,7 @@ _MODULES = {
     "control.ilqr": ["ILQR"],
     "control.lqr": ["finite_horizon_lqr", "infinite_horizon_lqr"],
     "core.errors": ["InputError"],
-    "core.messages": ["JointGoal", "Plan", "PoseGoal"],
+    "core.messages": ["JointGoal", "Plan", "PoseGoal", "TrajectoryGoal"],
     "estimation.filters": [
         "ExtendedKalmanFilter",
         "KalmanFilter",

@@ -9,7 +9,7 @@ import poise
 from poise.control.follower import Follower
 from poise.control.mpc import MPC
 from poise.core.messages import Estimate
-from poise.model.target import JointTarget, PoseTarget
+from poise.core.targets import JointTarget, PoseTarget
 
 
 def estimate(t, x, disturbance=(0, 0)):

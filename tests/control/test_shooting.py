@@ -10,8 +10,8 @@ from scipy.spatial.transform import Rotation
 
 import poise
 from poise.control.solver import Solver
+from poise.core.targets import PoseTarget
 from poise.model import costs
-from poise.model.target import PoseTarget
 from urdf_text import joint, link, write_robot
 
 DT, TURNED = 0.05, Rotation.from_rotvec([0.4, -0.3, 1.0])

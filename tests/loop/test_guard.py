@@ -92,7 +92,7 @@ def test_support_against_gravity_applies_at_once_and_the_rest_ramps_in(bench):
     push = arm.robot.mass_matrix(arm.task.start)[0] * 17
     arm.run(0.01, weight + push)
     # A period is a twentieth of the ramp. All joints keep in step with the one that it slows most.
-    share = (arm.robot.effort_limit / 20 / np.abs(push)).min()
+    share = 1 / (20 * np.abs(push) / arm.robot.effort_limit).max()
     assert 2 * share < 1
     for k, applied in enumerate(arm.efforts, start=1):
         assert applied.effort == pytest.approx(weight + k * share * push, abs=0.01)

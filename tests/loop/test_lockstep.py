@@ -177,7 +177,7 @@ def test_goals_move_the_running_robot_and_a_refused_one_changes_nothing():
             PoseGoal(np.zeros(3), reference="tool"),
         ):
             with pytest.raises(InputError):
-                loop.components["planner"].receive(0.0, refused)
+                loop.components["commander"].receive(0.0, refused)
         go(JointGoal(("joint2",), np.array([0.0])))
         assert plant.true_state()[:7] == pytest.approx(before * (np.arange(7) != 1), abs=0.01)
 

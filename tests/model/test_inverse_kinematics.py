@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from poise.core.targets import PoseTarget, rotation_error
 from poise.model.envelope import derive_envelope
 from poise.model.inverse_kinematics import InverseKinematics
-from poise.model.target import PoseTarget, rotation_error
 from urdf_text import joint, link, write_robot
 
 BENT = np.array([0, 0.3, 0, 1.5, 0, 0.8, 0])

@@ -3,7 +3,6 @@
 import math
 from dataclasses import replace
 from itertools import islice
-from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -14,11 +13,9 @@ from poise.control.search import find_first_plan, mend_limits, search
 from poise.control.solver import Solver
 from poise.control.swing import Swing
 from poise.core.arrays import Array
-from poise.core.messages import Estimate, Plan
+from poise.core.messages import ControllerKind, Estimate, Plan
+from poise.core.targets import Target, TrajectoryTarget
 from poise.model.integrators import step
-from poise.model.target import Target
-
-ControllerKind: TypeAlias = Literal["mpc", "lqr"]
 
 _TOLERANCE, _ROUNDS = 1e-4, 6
 # While a swing is this many units from its goal, each plan also tries some fresh guesses.
@@ -30,7 +27,9 @@ class MPC:
     """A receding-horizon planner. As "lqr" it only regulates about the reference."""
 
     def __init__(self, problem: Problem, iterations: int, kind: ControllerKind = "mpc") -> None:
-        self._problem, self._iterations, self._kind = problem, iterations, kind
+        self._problem, self._iterations = problem, iterations
+        self.kind = kind
+        """It may change between plans."""
         self._solver = solver = Solver(problem)
         self._follower = Follower(problem.robot, problem.horizon)
         self._shift = self._follower.shifter(*solver.work.plan[:2], solver.riccati.gains)
@@ -47,7 +46,12 @@ class MPC:
 
     def aim(self, target: Target, near: Array) -> None:
         """Head for `target` from the next plan on; for a pose, by the solution nearest `near`."""
+        self._trajectory = target if isinstance(target, TrajectoryTarget) else None
         self._solver.aim(target, near)
+
+    def reweigh(self, factors: Array) -> None:
+        """Set a factor on each term's weight, from the next plan on."""
+        self._solver.reweigh(factors)
 
     def restart(self) -> None:
         """Forget the last plan."""
@@ -68,8 +72,10 @@ class MPC:
             self._follower.load(last)
         elif last is not None and lead > 0:
             x, stamp = self._predict(estimate, lead), stamp + lead
+        if self._trajectory is not None:
+            solver.follow(self._trajectory, stamp)
         solver.start_at(x)
-        if self._kind == "lqr":
+        if self.kind == "lqr":
             solver.regulate()
         else:
             if last is not None:

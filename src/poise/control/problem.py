@@ -6,11 +6,11 @@ from typing import Literal, TypeAlias
 from poise.control.reach import Reach
 from poise.control.swing import Swing
 from poise.core.arrays import Array
+from poise.core.targets import Target
 from poise.model.costs import Term
 from poise.model.envelope import Envelope
 from poise.model.integrators import Integrator
 from poise.model.robot import Robot
-from poise.model.target import Target
 
 Limit: TypeAlias = Literal["effort", "position", "velocity"]
 
@@ -32,6 +32,17 @@ class Problem:
     target: Target
     frame: str
     """The link that a target's pose is for."""
+
+    @property
+    def cost(self) -> tuple[Term, ...]:
+        return self.terms or self.strategy.terms(self.robot)
+
+    @property
+    def term_names(self) -> list[str]:
+        """Each term's kind, numbered from the second of that kind on."""
+        kinds = [term.key[0] for term in self.cost]
+        counts = [kinds[: i + 1].count(kind) for i, kind in enumerate(kinds)]
+        return [kind + (f"_{k}" if k > 1 else "") for kind, k in zip(kinds, counts, strict=True)]
 
     @property
     def robot(self) -> Robot:

@@ -52,27 +52,37 @@ class Reach:
         return robot.kernel("weights", None, build).bind(x0, np.array([self.bandwidth]), *weights)
 
     def referencer(
-        self, robot: Robot, x0: Array, parameters: Parameters, xs: Array, us: Array
+        self, robot: Robot, x0: Array, parameters: Parameters, guide: Array, xs: Array, us: Array
     ) -> Callable[[], object]:
-        """Return a call that fills `xs` and `us` with the reference from the state in `x0`."""
+        """Return a call that fills `xs` and `us` with the reference from the state in `x0`.
+
+        `guide` holds how far the goal has moved at each step, and its velocity and acceleration.
+        """
         own = Parameters(bandwidth=self.bandwidth, speed=self.speed, most=self.acceleration)
 
         def build() -> Graph:
             x, (values, p), (numbers, r) = symbols(2 * robot.n), parameters.symbols(), own.symbols()
-            q, v, h = x[: robot.n], x[robot.n :], p["dt"]
-            a = _approach(robot.symbolic_difference(p["goal"][: robot.n], q), v, h, r)
+            q, v, h, moving = x[: robot.n], x[robot.n :], p["dt"], symbols(3, robot.n)
+            shift, speed, speedup = ca.horzsplit(moving.T)
+            error = robot.symbolic_difference(p["goal"][: robot.n] + shift, q)
+            a = speedup + _approach(error, v - speed, h, r)
             u = robot.equations.inverse_dynamics(q + h / 2 * v, v + h / 2 * a, a) - p["disturbance"]
             x_next = ca.vertcat(q + h * v + h**2 / 2 * a, v + h * a)
-            return Graph([x], [x_next, u], [values, numbers])
+            return Graph([x, moving], [x_next, u], [values, numbers])
 
         kernel = robot.kernel("reference", parameters.layout, build)
-        advance = kernel.bind(xs[:-1], parameters.values, own.values, xs[1:], us, rows=len(us))
+        shared = (parameters.values, own.values)
+        advance = kernel.bind(xs[:-1], guide, *shared, xs[1:], us, rows=len(us))
 
         def fill() -> None:
             xs[0] = x0
             advance()
 
         return fill
+
+    def stopping_time(self, v: Array) -> float:
+        """Return how many seconds of the velocity `v` the reference needs to come to rest."""
+        return 2 / self.bandwidth + float(np.abs(v / self.acceleration).max()) / 2
 
     def guesses(self, horizon: int, dt: float) -> Iterator[Array]:
         """Return no further first guesses: the reference is a good one."""

@@ -47,6 +47,7 @@ def parameters_of(problem: Problem, terms: Sequence[Term]) -> Parameters:
         xyz=np.zeros(3),
         rotation=np.eye(3),
         turns=0.0,
+        factors=np.ones(len(terms)),
         effort_limit=robot.effort_limit if "effort" in problem.limits else np.full(robot.m, np.inf),
         lower=lower,
         upper=upper,
@@ -131,11 +132,13 @@ class _Graphs:
         past, stiffness = self._past_limits(), self._knobs[STIFFNESS]
         parts = [(past, stiffness * ca.SX.eye(self._nx))]
         for i, term in enumerate(self._terms):
-            residual = term.residual(knot)
+            residual, factor = term.residual(knot), p["factors"][i]
             if not final:
-                parts.append((residual, _matrix(p["dt"] * p[f"weight{i}"], residual.numel())))
+                parts.append(
+                    (residual, _matrix(factor * p["dt"] * p[f"weight{i}"], residual.numel()))
+                )
             elif not ca.depends_on(residual, self._u):
-                parts.append((residual, _matrix(p[f"final{i}"], residual.numel())))
+                parts.append((residual, _matrix(factor * p[f"final{i}"], residual.numel())))
         values, gradient, hessian = [], ca.SX(z.numel(), 1), ca.SX(z.numel(), z.numel())
         for residual, weight in parts:
             slopes, weighted = ca.jacobian(residual, z), weight @ residual

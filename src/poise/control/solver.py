@@ -9,8 +9,8 @@ from poise.control.problem import Problem
 from poise.control.reach import Reach
 from poise.core.arrays import Array
 from poise.core.messages import Plan, PlanStatus
+from poise.core.targets import JointTarget, PoseTarget, Target, TrajectoryTarget
 from poise.model.inverse_kinematics import InverseKinematics
-from poise.model.target import PoseTarget, Target
 
 # Passing a limit by a whole unit at every knot first costs this many times the plan's own cost. A
 # step cannot foresee a wall that it has not touched, so a stiff one stalls a poor guess. A soft one
@@ -26,7 +26,7 @@ class Solver:
     def __init__(self, problem: Problem) -> None:
         self.problem, robot, steps = problem, problem.robot, problem.horizon
         n, nx, m, strategy = robot.n, 2 * robot.n, robot.m, problem.strategy
-        terms = problem.terms or strategy.terms(robot)
+        terms = problem.cost
         self.parameters = p = shooting.parameters_of(problem, terms)
         kernels = shooting.compile_kernels(problem, terms, p)
         self.riccati = riccati.allocate(steps, nx, m)
@@ -58,7 +58,8 @@ class Solver:
         self._descend = bind("the solver", descent.descend, work, self.riccati)
         self._regulate = unbounded_pass(self.riccati)
         references, shared = (work.x_references, work.u_references), (p.values, work.knobs)
-        self._prepare = [strategy.referencer(robot, self._x0, p, *references)]
+        self._guide = np.zeros((steps, 3, n))
+        self._prepare = [strategy.referencer(robot, self._x0, p, self._guide, *references)]
         if not problem.terms and isinstance(strategy, Reach):
             self._prepare.append(strategy.weigher(robot, self._x0, p))
         knots = (work.x_references[:-1], work.u_references)
@@ -79,6 +80,7 @@ class Solver:
     def aim(self, target: Target, near: Array) -> None:
         """Set the goal. Of the positions that reach a pose, take the nearest to `near`."""
         p, n = self.parameters, self.problem.robot.n
+        self._guide[:] = 0.0
         if isinstance(target, PoseTarget):
             p["goal"][:n] = self._kinematics.solve(target, near)
         else:
@@ -87,8 +89,25 @@ class Solver:
             target = PoseTarget(pose[:3, 3], pose[:3, :3])
         p["xyz"], p["turns"] = target.xyz, target.rotation is not None
         p["rotation"] = np.eye(3) if target.rotation is None else target.rotation
-        if not self.problem.terms and not isinstance(self.problem.strategy, Reach):
-            self._end_with_regulator()
+        self._end_with_regulator()
+
+    def reweigh(self, factors: Array) -> None:
+        """Set a factor on each term's weight."""
+        self.parameters["factors"] = factors
+        self._end_with_regulator()
+
+    def follow(self, trajectory: TrajectoryTarget, stamp: float) -> None:
+        """Set a goal that moves along `trajectory`, for a plan that begins at `stamp`."""
+        problem = self.problem
+        q, v = trajectory.sample(stamp + problem.dt * np.arange(problem.horizon + 1))
+        q = np.clip(q, self._lower, self._upper)
+        self.aim(JointTarget(q[0]), q[0])
+        guide = self._guide
+        guide[:, 0], guide[:, 1], guide[:, 2] = (
+            q[:-1] - q[0],
+            v[:-1],
+            np.diff(v, axis=0) / problem.dt,
+        )
 
     def start_at(self, x0: Array) -> None:
         """Set the first state, and the reference and weights that follow from it."""
@@ -142,12 +161,15 @@ class Solver:
         return Plan(stamp, self.problem.dt, *arrays, cost, iterations, self.status)
 
     def _end_with_regulator(self) -> None:
-        """Make the last knot's weight the cost to go of the regulator at the goal."""
+        """Make a swing's default cost end with the cost to go of the regulator at the goal."""
+        if self.problem.terms or isinstance(self.problem.strategy, Reach):
+            return
         p = self.parameters
         self.start_at(p["goal"])
         p["final0"], self.regulator = np.diag(p["weight0"]), None
         for _ in range(_REGULATOR_HORIZONS):
             self.regulate()
             if self.status != "failed":
-                p["final0"] = self.riccati.value[:, :-1]
-                self.regulator = Regulator(self.riccati.gains[0, :, :-1].copy(), p["final0"])
+                gain, value = self.riccati.gains[0, :, :-1], self.riccati.value[:, :-1]
+                self.regulator = Regulator(gain.copy(), value.copy())
+                p["final0"] = value / p["factors"][0]

@@ -35,7 +35,7 @@ class Swing:
         )
 
     def referencer(
-        self, robot: Robot, x0: Array, parameters: Parameters, xs: Array, us: Array
+        self, robot: Robot, x0: Array, parameters: Parameters, guide: Array, xs: Array, us: Array
     ) -> Callable[[], object]:
         """Return a call that fills `xs` and `us` with the goal and the effort that holds it."""
 

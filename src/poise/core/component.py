@@ -1,8 +1,18 @@
 """What a runner may ask of a part of the loop."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from poise.core.messages import Message
+
+
+@dataclass(frozen=True)
+class Health:
+    """What a component has to say about itself since it was last asked."""
+
+    values: Mapping[str, str | float] = field(default_factory=dict)
+    warning: str = ""
+    error: str = ""
 
 
 class Component:
@@ -18,6 +28,9 @@ class Component:
     def tick(self, t: float) -> Sequence[Message]:
         """Return what a clocked component sends at the start of a period."""
         return ()
+
+    def health(self) -> Health:
+        return Health()
 
     def close(self) -> None:
         """Leave the robot safe and release what the component holds."""

@@ -9,7 +9,9 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from poise.core.arrays import Array
+from poise.core.targets import Target
 
+ControllerKind: TypeAlias = Literal["mpc", "lqr"]
 PlanStatus: TypeAlias = Literal["converged", "max_iterations", "stalled", "failed"]
 GuardState: TypeAlias = Literal["waiting", "active", "limiting", "tripped"]
 Verdict: TypeAlias = Literal["running", "success", "failure"]
@@ -100,6 +102,49 @@ class PoseGoal:
 
 
 @dataclass(frozen=True, slots=True)
+class TrajectoryGoal:
+    """Timed positions for some joints, ending at rest. The others keep their goal."""
+
+    names: tuple[str, ...]
+    times: Array
+    """Seconds from the start, (k,)."""
+    positions: Array
+    """(k, names)"""
+    velocities: Array | None = None
+    start: float | None = None
+    """A stamp, or None to start at once."""
+
+
+@dataclass(frozen=True, slots=True)
+class Aim:
+    """A goal that has been checked and completed, and counts from `stamp` on."""
+
+    stamp: float
+    target: Target
+
+
+@dataclass(frozen=True, slots=True)
+class Adjustment:
+    """The planner's settings that may change while it runs."""
+
+    controller: ControllerKind
+    weights: dict[str, float]
+    """For each cost term by name, a factor on the task's weight."""
+
+
+@dataclass(frozen=True, slots=True)
+class Stop:
+    """Latch the guard's safe action."""
+
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Reset:
+    """Release the guard's latch."""
+
+
+@dataclass(frozen=True, slots=True)
 class Status:
     """How the episode is going, judged on the simulator's true state."""
 
@@ -117,5 +162,6 @@ class Status:
     """Why the guard tripped or the episode failed; otherwise empty."""
 
 
-Goal: TypeAlias = JointGoal | PoseGoal
-Message: TypeAlias = Measurement | Estimate | Plan | Command | Applied | Goal | Status
+Goal: TypeAlias = JointGoal | PoseGoal | TrajectoryGoal
+Request: TypeAlias = Goal | Adjustment | Stop | Reset
+Message: TypeAlias = Measurement | Estimate | Plan | Command | Applied | Aim | Status | Request

@@ -46,6 +46,7 @@ class Filter(ABC):
             gate=np.array([sensor.gate], dtype=np.float64),
             surprised=np.zeros(channels),
             innovation=np.zeros(channels),
+            surprise=np.zeros(1),
             spread=np.zeros((channels, channels)),
             cross=np.zeros((channels, size)),
             gain=np.zeros((channels, size)),
@@ -58,6 +59,11 @@ class Filter(ABC):
     @abstractmethod
     def predict(self, u: ArrayLike = (), dt: float = 1.0) -> None:
         """Move the belief on by `dt` under the effort `u`."""
+
+    @property
+    def surprise(self) -> float:
+        """The last update's squared innovations over their variances: near 1 on average."""
+        return float(self._sensor.surprise[0])
 
     def update(self, y: ArrayLike) -> int:
         """Condition on `y`, where NaN means "not measured"; return how many outliers it held."""

@@ -12,6 +12,7 @@ import numpy as np
 from poise.core.arrays import Array
 from poise.core.messages import Applied, Estimate, Measurement
 from poise.core.settings import SensorSettings
+from poise.core.tally import Tally
 from poise.estimation.filters import ExtendedKalmanFilter, Filter, Sensor, UnscentedKalmanFilter
 from poise.estimation.process import ProcessNoise, robot_process
 from poise.estimation.readings import Readings
@@ -54,7 +55,7 @@ class Observer:
         kind = ExtendedKalmanFilter if tuning.kind == "extended" else UnscentedKalmanFilter
         self.filter: Filter = kind(self._process, sensor, np.zeros(size), np.eye(size))
         self.readings = Readings(robot.joint_names, jump=2.5 * tuning.period)
-        self.outliers = 0
+        self.outliers, self.surprise = 0, Tally()
         # Predicting further than this says less than starting again from a measurement does.
         self._longest_gap = max(1.0, 10 * tuning.period)
         kept = 4 * math.ceil((sensors.delay + self._longest_gap) / tuning.period)
@@ -123,6 +124,7 @@ class Observer:
             # Another publisher's joints, a little behind: carry their positions forward.
             values[0] += (since - sampled) * self.filter.x[n : 2 * n]
         self.outliers += self.filter.update(values.ravel()[: self._channels])
+        self.surprise.add(self.filter.surprise)
         while len(self._efforts) > 1 and self._efforts[1].stamp <= self._time:
             self._efforts.popleft()
 

@@ -43,6 +43,8 @@ class Correction(NamedTuple):
     surprised: Array
     """1 for each channel whose last reading was outside the gate."""
     innovation: Array
+    surprise: Array
+    """Result: the mean of the squared innovations over their variances."""
     spread: Array
     cross: Array
     gain: Array
@@ -101,6 +103,7 @@ def correct(belief: Belief, sensor: Correction) -> int:
     """
     x, covariance = belief
     spread, gain, size, gated = sensor.spread, sensor.gain, len(sensor.y), 0
+    surprise, measured = 0.0, 0
     multiply(sensor.cross, sensor.transposed.T, covariance, None)
     multiply(spread, sensor.cross, sensor.transposed, sensor.noise)
     for i in range(size):
@@ -110,6 +113,7 @@ def correct(belief: Belief, sensor: Correction) -> int:
         error = wrapped(error, sensor.circular[i], np.floor)
         used = math.isfinite(error)
         if used:
+            surprise, measured = surprise + error**2 / spread[i, i], measured + 1
             surprising = error**2 > sensor.gate[0] ** 2 * spread[i, i]
             used = not surprising or sensor.surprised[i] == 1.0
             sensor.surprised[i] = surprising
@@ -120,6 +124,7 @@ def correct(belief: Belief, sensor: Correction) -> int:
                 spread[i, j] = spread[j, i] = i == j
             for j in range(len(x)):
                 sensor.cross[i, j] = 0.0
+    sensor.surprise[0] = surprise / max(measured, 1)
     if not invert(spread):
         return gated
     multiply(gain, spread, sensor.cross, None)  # Kᵀ

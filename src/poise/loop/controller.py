@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from poise.control.mpc import ControllerKind
 from poise.core.arrays import Array, checked
 from poise.core.errors import InputError
-from poise.core.messages import Estimate, Goal, Measurement
+from poise.core.messages import ControllerKind, Estimate, Goal, Measurement
+from poise.loop.commander import Commander
 from poise.loop.estimator import observer_for
 from poise.loop.guard import Guard
 from poise.loop.planner import Planner
@@ -38,6 +38,7 @@ class Controller:
         """Start afresh towards the task's goal, and clear a tripped guard."""
         task, hardware = self._task, self._task.settings.hardware
         self._observer, self._tracker = observer_for(task), Tracker(task)
+        self._commander = Commander(task, task.target)
         self._planner = Planner(task, task.target, self._kind, late=False)
         self.guard = (
             Guard(task, task.settings.simulator.adds_gravity)
@@ -49,8 +50,8 @@ class Controller:
         """The newest estimate."""
 
     def set_goal(self, goal: Goal) -> None:
-        """Head for a `JointGoal` or a `PoseGoal`. A refused goal raises, and the last one stays."""
-        self._planner.receive(0.0, goal)
+        """Head for a joint, pose or trajectory goal. A refused one raises, and the last stays."""
+        self._commander.submit(goal)
 
     def step(self, t: float, position: ArrayLike, velocity: ArrayLike | None = None) -> Array:
         """Return the effort for each driven joint, to hold from `t` until the next call.
@@ -66,6 +67,8 @@ class Controller:
         estimate = self._observer.observe(Measurement(t, self._names, q, v, _NOTHING))
         if estimate is not None:
             self.estimate = estimate
+            for aim in self._commander.receive(t, estimate):
+                self._planner.receive(t, aim)
             for message in (*self._planner.receive(t, estimate), estimate):
                 for command in self._tracker.receive(t, message):
                     self.guard.accept(t, command)

@@ -1,11 +1,15 @@
 """The estimator: measurements and applied efforts in, estimates out."""
 
 from collections.abc import Sequence
+from itertools import compress
 
-from poise.core.component import Component
+from poise.core.component import Component, Health
 from poise.core.messages import Applied, Measurement, Message
 from poise.estimation.observer import Observer
 from poise.tasks.task import Task
+
+# The mean squared innovation over its predicted variance is 1 if the filter is consistent.
+_TOO_SURPRISING = 4.0
 
 
 def observer_for(task: Task) -> Observer:
@@ -15,6 +19,7 @@ def observer_for(task: Task) -> Observer:
 class Estimator(Component):
     def __init__(self, task: Task) -> None:
         self._observer = observer_for(task)
+        self._names, self._timeout = task.robot.joint_names, task.derived.timeout
 
     def receive(self, t: float, message: Message) -> Sequence[Message]:
         if isinstance(message, Applied):
@@ -22,3 +27,16 @@ class Estimator(Component):
         elif isinstance(message, Measurement) and (estimate := self._observer.observe(message)):
             return (estimate,)
         return ()
+
+    def health(self) -> Health:
+        observer = self._observer
+        surprise = observer.surprise.take().mean
+        values = {
+            "normalised innovation": surprise,
+            "outliers": observer.outliers,
+            "dropped messages": observer.readings.dropped,
+        }
+        times = observer.readings.measured_at
+        stale = list(compress(self._names, times < times.max() - self._timeout))
+        warning = "The measurements do not fit the model" if surprise > _TOO_SURPRISING else ""
+        return Health(values, warning, f"Not measured: {', '.join(stale)}" if stale else "")

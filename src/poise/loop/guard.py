@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from poise.core.arrays import Array
+from poise.core.errors import InputError
 from poise.core.messages import Applied, Command, Estimate, GuardState
 from poise.loop.limiter import Limiter
 from poise.tasks.schema import SafeAction
@@ -58,6 +59,14 @@ class Guard:
         """Latch the safe action. The first reason is kept."""
         if self.state != "tripped":
             self.state, self.reason = "tripped", reason
+
+    def reset(self, t: float) -> None:
+        """Release the latch, or refuse while no fresh command could take over."""
+        if self.state != "tripped":
+            return
+        if self._command is not None and t - self._command.stamp > self._timeout:
+            raise InputError(f"No fresh command has come for {t - self._command.stamp:.3f} s.")
+        self.state, self.reason = "waiting" if self._command is None else "active", ""
 
     def is_due(self, t: float) -> bool:
         """Return whether the robot is moving, and no command has come for the last period."""

@@ -1,15 +1,24 @@
-"""The planner: estimates and goals in, plans out."""
+"""The planner: estimates and aims in, plans out."""
 
 import math
 from collections.abc import Sequence
+from typing import get_args
 
 import numpy as np
 
-from poise.control.mpc import MPC, ControllerKind
-from poise.core.component import Component
-from poise.core.messages import Estimate, JointGoal, Message, PoseGoal
-from poise.model.target import Target, target_of
+from poise.control.mpc import MPC
+from poise.core.component import Component, Health
+from poise.core.errors import InputError
+from poise.core.messages import Adjustment, Aim, ControllerKind, Estimate, Message
+from poise.core.tally import Tally
+from poise.core.targets import Target
+from poise.model.settings import check_names
 from poise.tasks.task import Task
+
+WEIGHT_RANGE = 100.0
+"""A running planner's weights may be this many times larger or smaller than the task's."""
+# A weight changes by at most a factor of e in this many seconds, so that the effort does not jump.
+_WEIGHT_TIME = 0.25
 
 
 class Planner(Component):
@@ -27,25 +36,54 @@ class Planner(Component):
         self._lead = period if late else 0.0
         self._interval = task.derived.dt - min(period, task.derived.dt) / 2
         self._planned_at = -math.inf
-        self._target, self._aimed, self._position = target, False, task.start
+        self._new_target: Target | None = target
+        self._names = task.running_problem.term_names
+        # Logarithms of the factors on the weights.
+        self._weights, self._wanted = np.zeros((2, len(self._names)))
+        self._weight_step = max(task.derived.dt, period) / _WEIGHT_TIME
+        self._iterations, self._failures = Tally(), 0
 
     def receive(self, t: float, message: Message) -> Sequence[Message]:
-        if isinstance(message, JointGoal | PoseGoal):
-            self._target = target_of(message, self._robot, self._target, self._position)
-            self._aimed = False
+        if isinstance(message, Aim):
+            self._new_target = message.target
+        elif isinstance(message, Adjustment):
+            self._adjust(message)
         elif isinstance(message, Estimate) and np.isfinite(message.x).all():
             return self._plan(message)
         return ()
 
+    def health(self) -> Health:
+        failures, self._failures = self._failures, 0
+        error = f"{failures} plans were not finite" if failures else ""
+        iterations = self._iterations.take().mean
+        return Health({"controller": self._mpc.kind, "iterations": iterations}, error=error)
+
+    def _adjust(self, adjustment: Adjustment) -> None:
+        check_names("controller", [adjustment.controller], get_args(ControllerKind))
+        check_names("cost term", adjustment.weights, self._names)
+        factors = np.array([adjustment.weights.get(name, 1.0) for name in self._names])
+        if not ((factors >= 1 / WEIGHT_RANGE) & (factors <= WEIGHT_RANGE)).all():
+            raise InputError(
+                f"A weight's factor must be from {1 / WEIGHT_RANGE} to {WEIGHT_RANGE}."
+            )
+        self._mpc.kind, self._wanted = adjustment.controller, np.log(factors)
+
     def _plan(self, estimate: Estimate) -> Sequence[Message]:
-        self._position = estimate.x[: self._robot.n]
         if estimate.stamp < self._planned_at:
             self._mpc.restart()
         elif estimate.stamp < self._planned_at + self._interval and not estimate.held:
             return ()
-        if not self._aimed:
-            self._mpc.aim(self._target, self._position)
-            self._aimed = True
+        if self._new_target is not None:
+            self._mpc.aim(self._new_target, estimate.x[: self._robot.n])
+            self._new_target = None
+        if (way := np.abs(self._wanted - self._weights).max()) > 0:
+            share = 1.0 if estimate.held else min(1.0, self._weight_step / way)
+            self._weights = self._wanted - (1 - share) * (self._wanted - self._weights)
+            self._mpc.reweigh(np.exp(self._weights))
         self._planned_at = estimate.stamp
         plan = self._mpc.plan(estimate, self._lead)
-        return () if plan is None else (plan,)
+        if plan is None:
+            self._failures += 1
+            return ()
+        self._iterations.add(plan.iterations)
+        return (plan,)

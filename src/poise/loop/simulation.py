@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from poise.core.component import Component
-from poise.core.messages import Command, Estimate, JointGoal, Message, PoseGoal, Status
+from poise.core.component import Component, Health
+from poise.core.messages import Aim, Command, Estimate, Message, Reset, Status, Stop
+from poise.core.tally import Tally
 from poise.loop.estimator import observer_for
 from poise.loop.guard import Guard
 from poise.loop.judge import Judge
@@ -40,6 +41,7 @@ class Simulation(Component):
         self._estimate: Estimate | None = None
         self._started: float | None = None
         self._status: Status | None = None
+        self._latency = Tally()
 
     def tick(self, t: float) -> Sequence[Message]:
         self._advance(t)
@@ -51,15 +53,28 @@ class Simulation(Component):
         return [*messages, *self._report(t)]
 
     def receive(self, t: float, message: Message) -> Sequence[Message]:
-        if isinstance(message, JointGoal | PoseGoal):
-            self._judge.aim(message)
+        if isinstance(message, Aim):
+            self._judge.target = message.target
+        elif isinstance(message, Stop):
+            self._guard.trip(message.reason)
+            self._advance(t)
+            return [*(self._act(t) if self._guard.is_due(t) else ()), *self._report(t)]
+        elif isinstance(message, Reset):
+            self._guard.reset(t)
+            return self._report(t)
         elif isinstance(message, Command) and self._estimate is not None:
             self._guard.accept(t, message)
+            self._latency.add(t - message.stamp)
             if self._started is None:
                 self._started = t
             self._advance(t)
             return self._act(t)
         return ()
+
+    def health(self) -> Health:
+        guard, latency = self._guard, self._latency.take()
+        values = {"guard": guard.state, **latency.in_milliseconds("latency")}
+        return Health(values, error=guard.reason and f"The guard has tripped: {guard.reason}")
 
     def close(self) -> None:
         self.plant.close()
@@ -79,11 +94,12 @@ class Simulation(Component):
     def _report(self, t: float) -> Sequence[Message]:
         judge, guard, last = self._judge, self._guard, self._status
         due = last is None or t - last.stamp > _STATUS_INTERVAL - self._period / 2
+        due = due or (last is not None and (last.guard == "tripped") != (guard.state == "tripped"))
         if due or (judge.verdict == "running" and judge.in_last_stretch()):
             judge.look(guard.reason)
         if not due and last is not None and last.verdict == judge.verdict:
             return ()
-        reason = judge.reason or guard.reason
+        reason = guard.reason if guard.reason not in judge.reason else judge.reason
         self._status = Status(
             t, self.plant.time, judge.distance, judge.angle, guard.state, judge.verdict, reason
         )

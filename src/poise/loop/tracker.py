@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from poise.control.follower import Follower
-from poise.core.component import Component
+from poise.core.component import Component, Health
 from poise.core.messages import Command, Estimate, Message, Plan
 from poise.tasks.task import Task
 
@@ -28,6 +28,7 @@ class Tracker(Component):
         self._began, self._counted = -math.inf, False
         # Plans from before the robot was let go began early, and so must last longer.
         self._held_at = -math.inf
+        self._reported, self._planless = 0, False
         self.missed = 0
         """How many plans had to run past the time at which the next was due."""
 
@@ -41,6 +42,12 @@ class Tracker(Component):
             return self._track(message)
         return ()
 
+    def health(self) -> Health:
+        late, self._reported = self.missed - self._reported, self.missed
+        warning = f"{late} plans came late" if late else ""
+        error = "There is no plan to follow" if self._planless else ""
+        return Health({"missed deadlines": self.missed}, warning, error)
+
     def _begin_next(self) -> None:
         if self._next is not None:
             self._follower.load(self._next)
@@ -51,7 +58,8 @@ class Tracker(Component):
         if self._next is not None and self._next.stamp <= now + early:
             self._begin_next()
         age = now - self._began
-        if not -early <= age <= self._lifetime:
+        self._planless = not -early <= age <= self._lifetime
+        if self._planless:
             return ()
         if estimate.held:
             now, self._held_at = self._began, now

@@ -7,18 +7,24 @@ node for each part with a topic for each type of message.
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from poise.control.mpc import ControllerKind
 from poise.core.component import Component
 from poise.core.messages import (
+    Adjustment,
+    Aim,
     Applied,
     Command,
+    ControllerKind,
     Estimate,
     JointGoal,
     Measurement,
     Plan,
     PoseGoal,
+    Reset,
     Status,
+    Stop,
+    TrajectoryGoal,
 )
+from poise.loop.commander import Commander
 from poise.loop.estimator import Estimator
 from poise.loop.planner import Planner
 from poise.loop.tracker import Tracker
@@ -59,7 +65,7 @@ PARTS = (
     Part(
         "plant",
         _plant,
-        inputs=(Command, JointGoal, PoseGoal),
+        inputs=(Command, Aim, Stop, Reset),
         outputs=(Measurement, Applied, Status),
         clocked=True,
     ),
@@ -72,7 +78,7 @@ PARTS = (
     Part(
         "planner",
         lambda setup: Planner(setup.task, setup.task.draw_goal(setup.seed), setup.controller),
-        inputs=(Estimate, JointGoal, PoseGoal),
+        inputs=(Estimate, Aim, Adjustment),
         outputs=(Plan,),
     ),
     Part(
@@ -80,5 +86,11 @@ PARTS = (
         lambda setup: Tracker(setup.task),
         inputs=(Estimate, Plan),
         outputs=(Command,),
+    ),
+    Part(
+        "commander",
+        lambda setup: Commander(setup.task, setup.task.draw_goal(setup.seed)),
+        inputs=(Estimate, Status, JointGoal, PoseGoal, TrajectoryGoal),
+        outputs=(Aim,),
     ),
 )

@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 from poise.compiler.graph import symbols
 from poise.compiler.tracing import trace
 from poise.core.arrays import Array, Expression
+from poise.model.equations import rotation_error
 from poise.model.robot import Robot
-from poise.model.target import rotation_error
 
 StateTarget: TypeAlias = Literal["goal", "start", "reference"]
 EffortTarget: TypeAlias = Literal["zero", "reference"]
@@ -101,7 +101,7 @@ def custom(weight: ArrayLike, robot: Robot, function: UserResidual) -> Term:
     """Return a user's residual, `function(robot, q, v, u)`, written with CasADi's operations."""
     q, v, u = symbols(robot.n), symbols(robot.n), symbols(robot.m)
     graph, _, key = trace("the residual", "f(robot, q, v, u)", partial(function, robot), q, v, u)
-    return _term(("custom", key), lambda knot: graph(knot.q, knot.x[robot.n :], knot.u), weight)
+    return _term(("python", key), lambda knot: graph(knot.q, knot.x[robot.n :], knot.u), weight)
 
 
 def excess(value: Expression, lower: Expression, upper: Expression) -> Expression:

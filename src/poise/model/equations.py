@@ -7,6 +7,8 @@ diagonal that makes C(v)·v the friction effort. One recursive Newton-Euler pass
 Rigid Body Dynamics Algorithms, chapter 5) gives M·a + b, and CasADi differentiates it for the rest.
 """
 
+import math
+
 import casadi as ca
 import numpy as np
 
@@ -132,6 +134,19 @@ def solve(matrix: Expression, right: Expression) -> Expression:
     """Return matrix⁻¹·right for a symmetric positive definite matrix, using its sparsity."""
     matrix = ca.triu2symm(ca.triu(matrix))
     return ca.ldl_solve(ca.densify(ca.SX(right)), *ca.ldl(matrix, True))
+
+
+def rotation_error(rotation: Expression, target: Expression) -> Expression:
+    """Return the rotation vector from `target` to `rotation`, in the root link's frame."""
+    relative = rotation @ target.T
+    axis = ca.inv_skew(relative)
+    # The offset only avoids 0/0 where the two agree.
+    sine = ca.sqrt(ca.sumsqr(axis) + 1e-24)
+    angle = ca.atan2(sine, (ca.trace(relative) - 1) / 2)
+    # Half a turn leaves no axis to read. Any will do to move off it, but the length must be π.
+    return ca.if_else(
+        ca.logic_and(sine < 1e-9, angle > 1), ca.SX([math.pi, 0, 0]), axis * angle / sine
+    )
 
 
 def _placement(body: Body, q: Expression) -> tuple[Expression, Expression]:

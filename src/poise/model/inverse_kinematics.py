@@ -7,9 +7,9 @@ from poise.compiler.graph import Graph, symbols
 from poise.compiler.parameters import Parameters
 from poise.core.angles import wrapped
 from poise.core.arrays import Array
+from poise.core.targets import PoseTarget
 from poise.model.envelope import Envelope, random_positions
-from poise.model.equations import solve
-from poise.model.target import PoseTarget, rotation_error
+from poise.model.equations import rotation_error, solve
 
 _STARTS = 128
 _ROUNDS, _STEPS_PER_ROUND = 12, 10

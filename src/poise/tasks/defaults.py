@@ -14,11 +14,11 @@ from poise.control.reach import Reach
 from poise.control.swing import Swing
 from poise.core.arrays import Array
 from poise.core.errors import InputError
+from poise.core.targets import JointTarget, Target
 from poise.estimation.observer import Tuning
 from poise.estimation.process import ProcessNoise
 from poise.model.envelope import Envelope, derive_envelope, size_of
 from poise.model.robot import Robot
-from poise.model.target import JointTarget, Target
 from poise.model.tree import GRAVITY, Joint
 from poise.tasks.schema import MAX_HORIZON, TaskSettings
 
@@ -33,6 +33,8 @@ class Derived:
 
     rate: float
     duration: float
+    longest_move: float
+    """Seconds within which any goal that can be reached should be."""
     dt: float
     horizon: int
     iterations: int
@@ -93,6 +95,7 @@ def _for_reaching(settings: TaskSettings, robot: Robot, start: Array) -> Derived
     return Derived(
         rate=rate,
         duration=settings.duration or math.ceil(travel + 25 / bandwidth + settings.success.hold),
+        longest_move=travel + 25 / bandwidth,
         dt=dt,
         horizon=horizon,
         iterations=planner.iterations or (60 if settings.cost else 2),
@@ -153,6 +156,7 @@ def _for_swinging(settings: TaskSettings, robot: Robot, start: Array, goal: Arra
     return Derived(
         rate=rate,
         duration=settings.duration or math.ceil(2 * span + settings.success.hold),
+        longest_move=2 * span,
         dt=dt,
         horizon=horizon,
         iterations=planner.iterations or 20,

@@ -9,11 +9,12 @@ from poise.core.settings import NonNegative, Positive, SensorSettings, Settings,
 from poise.estimation.observer import FilterKind
 from poise.model.integrators import Integrator
 from poise.model.settings import PerJoint, RobotSettings
+from poise.model.target import FURTHEST
 from poise.plants.settings import SimulatorSettings
 
 SafeAction = Literal["zero", "damp", "hold"]
 
-Metres = Annotated[float, Field(ge=-1e6, le=1e6)]
+Metres = Annotated[float, Field(ge=-FURTHEST, le=FURTHEST)]
 
 MAX_HORIZON = 5000
 MAX_RATE = 10_000.0

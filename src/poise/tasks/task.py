@@ -11,11 +11,12 @@ import numpy as np
 from poise.control.problem import Problem
 from poise.core.arrays import Array
 from poise.core.errors import InputError, located, unknown_name
+from poise.core.targets import JointTarget, PoseTarget, Target
 from poise.model.bodies import ROOT, lump
 from poise.model.poses import pose_from
 from poise.model.robot import Robot
 from poise.model.settings import check_names, load_tree, per_joint
-from poise.model.target import JointTarget, PoseTarget, Target, with_positions
+from poise.model.target import with_positions
 from poise.model.tree import Joint, Tree
 from poise.plants.settings import check_simulator, read_scene
 from poise.tasks.defaults import Derived, derive
