@@ -8,8 +8,8 @@ from sensor_msgs.msg import JointState
 
 from poise.core.errors import InputError
 from poise.core.messages import Applied, Command, Estimate, Measurement, Plan, Status
-from poise.ros.convert import Converter
 from poise.ros.topics import TOPICS
+from poise.wire.convert import Converter
 
 ROBOT = Converter("crane", ["a", "b", "c"], ["a", "c"])
 STAMP = 1798881415.1234567

@@ -2,14 +2,18 @@
 <package format="3">
   <name>poise_interfaces</name>
   <version>0.1.0</version>
-  <description>The messages that Poise's nodes exchange.</description>
+  <description>The messages that Poise's nodes exchange, and the action that moves a robot.</description>
   <maintainer email="poise@example.org">The Poise developers</maintainer>
   <license>MIT</license>
 
   <buildtool_depend>ament_cmake</buildtool_depend>
   <buildtool_depend>rosidl_default_generators</buildtool_depend>
+  <depend>action_msgs</depend>
   <depend>builtin_interfaces</depend>
+  <depend>geometry_msgs</depend>
+  <depend>sensor_msgs</depend>
   <depend>std_msgs</depend>
+  <depend>trajectory_msgs</depend>
   <exec_depend>rosidl_default_runtime</exec_depend>
   <member_of_group>rosidl_interface_packages</member_of_group>
 

@@ -42,6 +42,8 @@ class Estimate:
     """The stamp by which every joint's position had last been measured."""
     held: bool
     """True until the first effort is applied: the robot has not been let go yet."""
+    applied_at: float = 0.0
+    """Unless held, the stamp of the last applied effort received. A replay orders by it."""
 
 
 @dataclass(frozen=True, slots=True)

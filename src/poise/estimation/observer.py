@@ -62,7 +62,7 @@ class Observer:
         self._efforts: deque[Applied] = deque(maxlen=kept)
         self._first = np.full((2, n), np.nan)
         self._time: float | None = None
-        self._stamp, self._released = -math.inf, math.inf
+        self._stamp, self._released, self._applied_at = -math.inf, math.inf, 0.0
         self._z, self._u, self._h = np.zeros((2, size)), np.zeros(robot.m), np.zeros(1)
         outputs = (self._z[1], *np.zeros((2, size, size)))
         self._step = self._process.kernel.bind(
@@ -74,6 +74,7 @@ class Observer:
         while self._efforts and self._efforts[-1].stamp >= applied.stamp:
             self._efforts.pop()
         self._efforts.append(applied)
+        self._applied_at = applied.stamp
         self._released = min(self._released, applied.stamp)
 
     def observe(self, measurement: Measurement) -> Estimate | None:
@@ -143,7 +144,7 @@ class Observer:
             strength = np.clip(1 + z[2 * n + m :], _WEAKEST, 1 / _WEAKEST)
         measured_at = float(self.readings.measured_at.min())
         x, held = z[: 2 * n].copy(), not self._efforts
-        return Estimate(self._stamp, x, disturbance, strength, measured_at, held)
+        return Estimate(self._stamp, x, disturbance, strength, measured_at, held, self._applied_at)
 
     def _pieces(self, start: float, end: float) -> Iterator[tuple[Array, float]]:
         """Yield each effort that acted between two times, and for how long."""

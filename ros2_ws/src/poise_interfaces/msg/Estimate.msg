@@ -16,3 +16,5 @@ float64[] strength
 builtin_interfaces/Time measured_at
 # True until the first effort is applied: the robot has not been let go yet.
 bool held
+# Unless held: the stamp of the last applied effort that the estimator had received.
+builtin_interfaces/Time applied_at
