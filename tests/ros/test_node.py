@@ -74,15 +74,12 @@ def test_no_effort_or_measurement_is_lost_and_waiting_efforts_come_first(sender)
     assert [(type(message), message.stamp) for message in received] == expected
 
 
-def test_only_accepted_goals_reach_the_plant_even_if_it_starts_later(sender, capfd):
-    planner, accepted = listener("planner", JointGoal)
+def test_a_refusal_is_logged_but_a_flood_of_them_is_not(sender, capfd):
+    node, accepted = listener("commander", JointGoal)
     publisher = sender.create_publisher(JointState, "poise/goal_joints", 10)
-    step_until(planner, publisher.get_subscription_count)
-    publisher.publish(JointState(name=["b"], position=[1.0]))
-    publisher.publish(JointState(name=["a"], position=[2.0]))
-    step_until(planner, lambda: accepted)
-
-    plant, relayed = listener("plant", JointGoal)
-    step_until(plant, lambda: relayed)
-    assert relayed[0].position == [2.0]
-    assert capfd.readouterr().err.count("poise/goal_joints: unknown joint") == 1
+    step_until(node, publisher.get_subscription_count)
+    for count in range(1, 21):
+        publisher.publish(JointState(name=["b"], position=[1.0]))
+        publisher.publish(JointState(name=["a"], position=[2.0]))
+        step_until(node, lambda count=count: len(accepted) == count)
+    assert 10 <= capfd.readouterr().err.count("poise/goal_joints: unknown joint") < 20

@@ -80,9 +80,13 @@ class Reach:
 
         return fill
 
-    def stopping_time(self, v: Array) -> float:
-        """Return how many seconds of the velocity `v` the reference needs to come to rest."""
-        return 2 / self.bandwidth + float(np.abs(v / self.acceleration).max()) / 2
+    def stopping_distance(self, v: Array) -> Array:
+        """Return how far the reference goes to rest from `v`, or from its cruising speed if less.
+
+        Only a push makes the robot faster, and it should not be followed.
+        """
+        v = v / max(1.0, np.abs(v / self.speed).max())
+        return v * (2 / self.bandwidth + np.abs(v / self.acceleration).max() / 2)
 
     def guesses(self, horizon: int, dt: float) -> Iterator[Array]:
         """Return no further first guesses: the reference is a good one."""

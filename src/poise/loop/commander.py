@@ -128,7 +128,7 @@ class Commander(Component):
             return
         (q, v), strategy = np.split(self.estimate.x, 2), self._task.derived.strategy
         assert not isinstance(strategy, Swing)
-        stop = q + v * strategy.stopping_time(v)
+        stop = q + strategy.stopping_distance(v)
         self._aim(JointTarget(np.clip(stop, self._robot.lower, self._robot.upper)))
 
     def _restart_clocks(self, estimate: Estimate | None) -> None:

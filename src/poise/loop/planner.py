@@ -21,6 +21,18 @@ WEIGHT_RANGE = 100.0
 _WEIGHT_TIME = 0.25
 
 
+def check_adjustment(adjustment: Adjustment, terms: Sequence[str]) -> None:
+    """Raise `InputError` unless a planner whose cost has these `terms` can take `adjustment`."""
+    check_names("controller", [adjustment.controller], get_args(ControllerKind))
+    check_names("cost term", adjustment.weights, terms)
+    for name, factor in adjustment.weights.items():
+        if type(factor) not in (int, float) or not 1 / WEIGHT_RANGE <= factor <= WEIGHT_RANGE:
+            raise InputError(
+                f"The factor on '{name}' must be a number from {1 / WEIGHT_RANGE:g} to "
+                f"{WEIGHT_RANGE:g}, not {factor!r}."
+            )
+
+
 class Planner(Component):
     """Plans once in each of the problem's steps.
 
@@ -59,13 +71,8 @@ class Planner(Component):
         return Health({"controller": self._mpc.kind, "iterations": iterations}, error=error)
 
     def _adjust(self, adjustment: Adjustment) -> None:
-        check_names("controller", [adjustment.controller], get_args(ControllerKind))
-        check_names("cost term", adjustment.weights, self._names)
-        factors = np.array([adjustment.weights.get(name, 1.0) for name in self._names])
-        if not ((factors >= 1 / WEIGHT_RANGE) & (factors <= WEIGHT_RANGE)).all():
-            raise InputError(
-                f"A weight's factor must be from {1 / WEIGHT_RANGE} to {WEIGHT_RANGE}."
-            )
+        check_adjustment(adjustment, self._names)
+        factors = [adjustment.weights.get(name, 1.0) for name in self._names]
         self._mpc.kind, self._wanted = adjustment.controller, np.log(factors)
 
     def _plan(self, estimate: Estimate) -> Sequence[Message]:

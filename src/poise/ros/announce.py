@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
-from poise.core.component import Component
+from poise.core.component import Component, Health
 from poise.core.messages import Message, Status
 from poise.loop.wiring import Part
 from poise.ros.status_line import describe
@@ -14,6 +14,8 @@ _log = logging.getLogger(__name__)
 
 def announcing(part: Part) -> Part:
     """Return `part`, with a component that also logs each new outcome that it reports."""
+    if Status not in part.outputs:
+        return part
     return replace(part, build=lambda setup: _Announcer(part.build(setup)))
 
 
@@ -32,6 +34,9 @@ class _Announcer(Component):
                 self._outcome = (message.verdict, message.reason)
                 _log.log(logging.WARNING if message.reason else logging.INFO, describe(message))
         return messages
+
+    def health(self) -> Health:
+        return self._component.health()
 
     def close(self) -> None:
         self._component.close()

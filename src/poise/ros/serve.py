@@ -1,17 +1,23 @@
 """Runs one part of the loop as this process's node."""
 
 import gc
+import importlib.util
 import logging
 import signal
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from typing import TYPE_CHECKING
 
 import rclpy.logging
 
+from poise.core.messages import JointGoal
 from poise.loop.wiring import Part, Setup
 from poise.ros.interfaces import load_interfaces
 from poise.ros.signals import end_with_parent, on_stop, stop_requests
 from poise.ros.transport import use_udp
+
+if TYPE_CHECKING:
+    from poise.ros.managed import ManagedNode
 
 
 class _RosLog(logging.Handler):
@@ -48,16 +54,31 @@ def serve(
     on_built()
     load_interfaces()
     use_udp()
-    from poise.ros.convert import Converter
-    from poise.ros.node import ComponentNode, ros_context
+    from poise.ros.managed import ManagedNode
+    from poise.ros.node import ros_context
+    from poise.ros.overrides import check_overrides
 
+    check_overrides(ros_arguments, setup)
     with stop_requests() as stop, ros_context(ros_arguments), ExitStack() as closing:
-        converter = Converter.of(setup.task.robot.tree)
-        period = 1 / setup.task.rate if part.clocked else None
-        node = ComponentNode(part.name, component, converter, part.inputs, part.outputs, period)
+        node = ManagedNode(part, setup, component)
         closing.callback(node.destroy_node)
-        closing.callback(component.close)
+        closing.callback(node.close)
+        if JointGoal in part.inputs:
+            _serve_users(node, setup)
         # A full collection of the libraries' objects would take many periods.
         gc.freeze()
         while not stop:
             node.step()
+
+
+def _serve_users(node: "ManagedNode", setup: Setup) -> None:
+    """Add the actions, and what RViz shows, to the node that takes the goals."""
+    from poise.ros.actions import MoveToServer
+    from poise.ros.watching import attach
+
+    MoveToServer(node)
+    if importlib.util.find_spec("control_msgs"):
+        from poise.ros.follow import FollowServer
+
+        FollowServer(node, setup.task.robot)
+    attach(node, setup)
