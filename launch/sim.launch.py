@@ -1,4 +1,4 @@
-"""Poise's nodes around a simulated robot.
+"""Poise's nodes around a simulated robot, with robot_state_publisher and RViz where installed.
 
     ros2 launch poise_bringup sim.launch.py task:=arm_reach set:="rate=100 duration=10"
 
@@ -6,53 +6,101 @@ This file does not import Poise, because `ros2 launch` may run under another Pyt
 `graph` executable which nodes there are, which also checks the task before any of them starts.
 """
 
+import json
 import shlex
 import subprocess
 from pathlib import Path
+from typing import Any
 
-from ament_index_python.packages import get_package_prefix
-from launch import LaunchContext, LaunchDescription
-from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from ament_index_python.packages import get_package_prefix, get_packages_with_prefixes
+from launch import Action, LaunchContext, LaunchDescription
+from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, Shutdown
+from launch.conditions import IfCondition
 from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+from launch_ros.utilities import make_namespace_absolute, prefix_namespace
 
 PACKAGE = "poise_bringup"
 
 ARGUMENTS = (
     ("task", "cartpole_swingup", "A bundled task's name, or a task file."),
     ("set", "", "Overrides of the task's keys, as key.path=value, separated by spaces."),
+    ("namespace", "", "The namespace of every node and topic."),
+    ("rviz", "true", "false leaves RViz closed."),
+)
+# Each of these is an option of `graph`.
+OPTIONS = (
     ("seed", "0", "Draws the start, the goal and the noise."),
     ("controller", "mpc", "mpc or lqr."),
     ("gui", "false", "true opens the simulator's window."),
-    ("namespace", "", "The namespace of every node and topic."),
+    ("parts", "", "The parts to run here, separated by commas. By default all."),
+    ("record", "", "A new folder to record every message into."),
+    ("params_file", "", "A ROS 2 parameter file for Poise's nodes."),
+    ("use_sim_time", "false", "true follows /clock, which the simulator publishes."),
+    ("robot_from_topic", "false", "true takes the task's URDF from robot_description."),
 )
 
 
-def nodes(context: LaunchContext) -> list[Node]:
+def nodes(context: LaunchContext) -> list[Action]:
     given = context.launch_configurations
-    arguments = [given["task"]]
-    arguments += [f"--{name}={given[name]}" for name in ("seed", "controller", "gui")]
-    arguments += [f"--set={override}" for override in shlex.split(given["set"])]
-    graph = Path(get_package_prefix(PACKAGE), "lib", PACKAGE, "graph")
-    answer = subprocess.run([graph, *arguments], capture_output=True, text=True)
-    if answer.returncode:
-        raise RuntimeError(answer.stderr.strip())
-    return [
+    namespace = prefix_namespace(given.get("ros_namespace"), given["namespace"] or None)
+    namespace = make_namespace_absolute(namespace) or "/"
+    graph = ask_graph(given, namespace)
+    loop = [
         Node(
             package=PACKAGE,
             executable="node",
-            exec_name=part,
-            namespace=given["namespace"] or None,
-            arguments=[*arguments, f"--part={part}"],
+            exec_name=name,
+            arguments=arguments,
             output="screen",
-            on_exit=Shutdown(reason=f"the {part} node ended"),
+            # The robot matters more than its recording.
+            on_exit=None if name == "recorder" else Shutdown(reason=f"the {name} node ended"),
         )
-        for part in answer.stdout.split()
+        for name, arguments in graph["nodes"].items()
+    ]
+    return [*loop, *viewers(context, graph, namespace)]
+
+
+def ask_graph(given: dict[str, str], namespace: str) -> dict[str, Any]:
+    command = [Path(get_package_prefix(PACKAGE), "lib", PACKAGE, "graph"), given["task"]]
+    command += [f"--{name.replace('_', '-')}={given[name]}" for name, *_ in OPTIONS if given[name]]
+    command += [f"--set={override}" for override in shlex.split(given["set"])]
+    answer = subprocess.run([*command, f"--namespace={namespace}"], capture_output=True, text=True)
+    if answer.returncode:
+        raise RuntimeError(answer.stderr.strip())
+    # The middleware may have logged to standard output before.
+    return json.loads(answer.stdout.splitlines()[-1])
+
+
+def viewers(context: LaunchContext, graph: dict[str, Any], namespace: str) -> list[Action]:
+    given = context.launch_configurations
+    clock = {"use_sim_time": given["use_sim_time"].lower() == "true"}
+    wanted = {}
+    if graph["description"] and "plant" in graph["nodes"]:
+        description = ParameterValue(graph["description"], value_type=str)
+        wanted["robot_state_publisher"] = {
+            "parameters": [clock | {"robot_description": description, "publish_frequency": 60.0}]
+        }
+    if IfCondition(given["rviz"]).evaluate(context):
+        layout = Path(__file__).with_name("poise.rviz")
+        wanted["rviz2"] = {
+            "parameters": [clock],
+            "arguments": ["-d", str(layout), "-f", graph["root"]],
+        }
+    # Two robots may have links of the same name, so each keeps its transforms in its namespace.
+    shared = {"namespace": namespace, "remappings": [("/tf", "tf"), ("/tf_static", "tf_static")]}
+    installed = get_packages_with_prefixes()
+    return [
+        Node(package=name, executable=name, **shared, **settings)
+        if name in installed
+        else LogInfo(msg=f"{name} is not installed, so it is not started.")
+        for name, settings in wanted.items()
     ]
 
 
 def generate_launch_description() -> LaunchDescription:
     declared = [
         DeclareLaunchArgument(name, default_value=default, description=description)
-        for name, default, description in ARGUMENTS
+        for name, default, description in (*ARGUMENTS, *OPTIONS)
     ]
     return LaunchDescription([*declared, OpaqueFunction(function=nodes)])

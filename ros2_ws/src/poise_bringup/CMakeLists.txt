@@ -17,4 +17,15 @@ install(
   PATTERN __pycache__ EXCLUDE
 )
 
+if(BUILD_TESTING)
+  find_package(ament_cmake_test REQUIRED)
+  ament_add_test(loop
+    COMMAND ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/test/loop.py
+      ${CMAKE_INSTALL_PREFIX}/lib/${PROJECT_NAME}
+    ENV ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST
+    GENERATE_RESULT_FOR_RETURN_CODE_ZERO
+    TIMEOUT 300
+  )
+endif()
+
 ament_package()

@@ -8,6 +8,7 @@ import typer
 
 from poise.cli.check import check
 from poise.cli.episodes import evaluate, run
+from poise.cli.goal import goal
 from poise.cli.up import up
 from poise.cli.workspace import workspace
 from poise.core.errors import InputError
@@ -23,6 +24,7 @@ app.command("run")(run)
 app.command("eval")(evaluate)
 app.command("check")(check)
 app.command("up")(up)
+app.command("goal")(goal)
 app.command("workspace")(workspace)
 
 

@@ -2,7 +2,8 @@
 
 import json
 import sys
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
@@ -17,9 +18,6 @@ from poise.cli.options import (
 )
 from poise.ros.environment import prepare, ros_prefix
 
-if TYPE_CHECKING:
-    from poise.core.messages import Status
-
 
 def up(
     task: TaskArgument,
@@ -28,6 +26,23 @@ def up(
     controller: ControllerOption = ControllerChoice.mpc,
     gui: GuiOption = False,
     namespace: Annotated[str, typer.Option(help="The namespace of every node and topic.")] = "",
+    parts: Annotated[
+        str | None,
+        typer.Option(metavar="A,B", help="Run only these parts here, such as planner."),
+    ] = None,
+    record: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Record every message into this new folder.")
+    ] = None,
+    params_file: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A ROS 2 parameter file for the nodes.")
+    ] = None,
+    sim_time: Annotated[
+        bool, typer.Option("--sim-time", help="Follow /clock, which the simulator publishes.")
+    ] = False,
+    robot_from_topic: Annotated[
+        bool,
+        typer.Option("--robot-from-topic", help="Take the task's URDF from robot_description."),
+    ] = False,
     episode: Annotated[
         bool, typer.Option("--episode", help="End at the verdict. Exit 1 unless it is a success.")
     ] = False,
@@ -40,24 +55,28 @@ def up(
 
     from poise.cli.verdicts import as_fields, as_sentence
     from poise.loop.wiring import Setup
+    from poise.ros.deployment import Deployment, parts_named
+    from poise.ros.description import override_from_topic
     from poise.ros.processes import LoopBroken
     from poise.ros.status_line import StatusLine
-    from poise.ros.supervisor import supervise
+    from poise.ros.supervisor import Progress, supervise
     from poise.tasks.task import load_task
 
-    setup = Setup(load_task(task, overrides or ()), seed, controller.value, gui)
-    status: Status | None = None
-    reason, broken = "stopped before the verdict", False
+    deployment = Deployment(namespace, parts_named(parts), record, params_file, sim_time)
+    robot = [override_from_topic(namespace)] if robot_from_topic else []
+    setup = Setup(load_task(task, [*(overrides or ()), *robot]), seed, controller.value, gui)
+    progress, reason, broken = Progress(), "stopped before the verdict", False
     try:
         with StatusLine(Console(stderr=as_json)) as display:
-            status = supervise(setup, namespace, episode, display)
+            progress = supervise(setup, deployment, episode, display)
     except LoopBroken as error:
         print(f"Error: {error}", file=sys.stderr)
         reason, broken = str(error), True
 
+    status = progress.status
     fields: dict[str, object] = {"task": setup.task.name, "seed": seed}
     if status is not None:
-        fields |= as_fields(status) | {"first_command_at": status.stamp - status.elapsed}
+        fields |= as_fields(status) | {"first_command_at": progress.first_command_at}
     if status is None or status.verdict == "running":
         fields |= {"success": False, "reason": reason}
     elif episode and not as_json:

@@ -1,18 +1,17 @@
 """The robot's URDF as ROS 2's viewers need it, and a URDF taken from `robot_description`."""
 
 import hashlib
+import json
 import multiprocessing
 import os
 import signal
-import time
 from collections.abc import Sequence
 from multiprocessing.connection import Connection
-from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
-import rclpy
 from filelock import FileLock
+from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import String
 
@@ -22,7 +21,7 @@ from poise.model.poses import resting_pose, rpy_of
 from poise.model.tree import Joint, Tree
 from poise.ros.environment import ros_cache
 from poise.ros.signals import end_with_parent, on_stop
-from poise.ros.visitor import visitor
+from poise.ros.visitor import arguments_for, spin_until, visitor
 
 TOPIC = "robot_description"
 QOS = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -52,12 +51,32 @@ def came_from_topic(tree: Tree) -> bool:
     return tree.path.parent == (ros_cache() / _FOLDER).resolve()
 
 
-def receive_description(ros_arguments: Sequence[str]) -> Path:
-    """Return a file that holds the URDF on `robot_description`, however long ago it was sent.
+def root_link(description: str) -> str:
+    """Return the link of a URDF that no joint carries."""
+    robot = ElementTree.fromstring(description)
+    carried = {child.get("link") for child in robot.iterfind("joint/child")}
+    parents = (parent.attrib["link"] for parent in robot.iterfind("joint/parent"))
+    return next(link for link in parents if link not in carried)
+
+
+def await_description(node: Node) -> str:
+    """Return the text on `robot_description`, spinning `node` until it comes."""
+    heard: list[String] = []
+    topic = node.create_subscription(String, TOPIC, heard.append, QOS).topic_name
+    if not spin_until(node, lambda: heard, _PATIENCE):
+        raise InputError(
+            f"No robot was published on {topic} within {_PATIENCE:.0f} s. Start its publisher, "
+            "such as robot_state_publisher, in this namespace and with transient local durability."
+        )
+    return str(heard[0].data)
+
+
+def override_from_topic(namespace: str) -> str:
+    """Return the override that gives a task the robot on `robot_description`, however old.
 
     A child process listens, so that this one has no middleware threads and can still fork.
     """
-    context = multiprocessing.get_context("fork")
+    context, ros_arguments = multiprocessing.get_context("fork"), arguments_for(namespace)
     reader, writer = context.Pipe(duplex=False)
     listener = context.Process(target=_listen, args=(ros_arguments, os.getpid(), writer))
     listener.start()
@@ -76,23 +95,17 @@ def receive_description(ros_arguments: Sequence[str]) -> Path:
     with FileLock(path.with_suffix(".lock")):
         if not path.is_file() or path.read_bytes() != answer:
             path.write_bytes(answer)
-    return path.resolve()
+    return f"robot.urdf={json.dumps(str(path.resolve()), ensure_ascii=False)}"
 
 
 def _listen(ros_arguments: Sequence[str], parent: int, answer: Connection) -> None:
     on_stop(signal.SIG_DFL)
     end_with_parent(parent)
-    heard: list[String] = []
-    with visitor("description", ros_arguments) as node:
-        topic = node.create_subscription(String, TOPIC, heard.append, QOS).topic_name
-        deadline = time.monotonic() + _PATIENCE
-        while not heard and (left := deadline - time.monotonic()) > 0:
-            rclpy.spin_once(node, timeout_sec=left)
-    silence = InputError(
-        f"No robot was published on {topic} within {_PATIENCE:.0f} s. Start its publisher, such as "
-        "robot_state_publisher, in this namespace and with transient local durability."
-    )
-    answer.send(heard[0].data.encode() if heard else silence)
+    try:
+        with visitor("description", ros_arguments) as node:
+            answer.send(await_description(node).encode())
+    except InputError as error:
+        answer.send(error)
 
 
 def _fix(element: Element, joint: Joint) -> None:

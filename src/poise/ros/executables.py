@@ -1,16 +1,20 @@
 """What the executables of `poise_bringup` run. Both take a task and the options of `poise up`."""
 
 import argparse
+import json
 import os
 import sys
 from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from poise.core.errors import InputError, unknown_name
+from poise.core.errors import InputError
 from poise.ros.environment import prepare, ros_prefix
 
 if TYPE_CHECKING:
     from poise.loop.wiring import Setup
+    from poise.ros.deployment import Deployment
 
 
 def main(executable: Callable[[], None]) -> None:
@@ -27,39 +31,67 @@ def main(executable: Callable[[], None]) -> None:
 
 
 def graph() -> None:
-    """Check the task, and print the name of each node that a launch file must start for it."""
-    _setup(_parser("graph").parse_args())
-    from poise.loop.wiring import PARTS
+    """Check the options, and print as JSON what a launch file must start.
 
-    print(*(part.name for part in PARTS))
+    "nodes" has the arguments of `node` for each name. "description" and "root" are the URDF and
+    its root link; the description is null if another program publishes it.
+    """
+    own = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    own.add_argument("--parts", metavar="A,B")
+    own.add_argument("--robot-from-topic", type=_boolean, default=False)
+    options, arguments = own.parse_known_args()
+    _parser("graph").parse_args(arguments, options)
+    from poise.ros.description import description_of, override_from_topic
+
+    deployment = _deployment(options, options.parts)
+    deployment.check()
+    if options.robot_from_topic:
+        options.set.append(override_from_topic(options.namespace))
+        arguments.append(f"--set={options.set[-1]}")
+    tree = _setup(options).task.robot.tree
+    answer = {
+        "nodes": {name: [*arguments, f"--part={name}"] for name in deployment.names},
+        "description": None if options.robot_from_topic else description_of(tree),
+        "root": tree.root,
+    }
+    print(json.dumps(answer))
 
 
 def node() -> None:
-    """Run one part of the loop as a node."""
+    """Run one part of the loop, or the recorder, as a node."""
     parent = os.getppid()
     parser = _parser("node")
     parser.add_argument("--part", required=True, help="a name that `graph` prints")
     parser.add_argument("--ros-args", nargs=argparse.REMAINDER, default=[])
     options = parser.parse_args()
-    from poise.loop.wiring import PARTS
     from poise.ros.announce import announcing
-    from poise.ros.serve import serve
+    from poise.ros.deployment import RECORDER
 
-    parts = {part.name: part for part in PARTS}
-    if options.part not in parts:
-        raise InputError(unknown_name("part", options.part, parts))
-    part = announcing(parts[options.part])
-    serve(part, _setup(options), ["--ros-args", *options.ros_args], parent)
+    records = options.part == RECORDER and options.record
+    deployment = _deployment(options, None if records else options.part)
+    parts = tuple(map(announcing, deployment.parts))
+    deployment = replace(deployment, parts=parts, more_arguments=options.ros_args)
+    deployment.run(options.part, _setup(options), parent)
 
 
 def _parser(name: str) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(name)
+    parser = argparse.ArgumentParser(name, allow_abbrev=False)
     parser.add_argument("task", help="a bundled task's name, or a task file")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     parser.add_argument("--seed", type=_seed, default=0)
     parser.add_argument("--controller", choices=("mpc", "lqr"), default="mpc")
-    parser.add_argument("--gui", type=str.lower, choices=("true", "false"), default="false")
+    parser.add_argument("--gui", type=_boolean, default=False)
+    parser.add_argument("--namespace", default="")
+    parser.add_argument("--record", type=Path, metavar="DIR")
+    parser.add_argument("--params-file", type=Path, metavar="FILE")
+    parser.add_argument("--use-sim-time", type=_boolean, default=False)
     return parser
+
+
+def _boolean(text: str) -> bool:
+    if text.lower() not in ("true", "false"):
+        raise argparse.ArgumentTypeError(f"'{text}' is neither true nor false")
+    return text.lower() == "true"
 
 
 def _seed(text: str) -> int:
@@ -73,4 +105,16 @@ def _setup(options: argparse.Namespace) -> "Setup":
     from poise.tasks.task import load_task
 
     task = load_task(options.task, options.set)
-    return Setup(task, options.seed, options.controller, options.gui == "true")
+    return Setup(task, options.seed, options.controller, options.gui)
+
+
+def _deployment(options: argparse.Namespace, parts: str | None) -> "Deployment":
+    from poise.ros.deployment import Deployment, parts_named
+
+    return Deployment(
+        options.namespace,
+        parts_named(parts),
+        options.record,
+        options.params_file,
+        options.use_sim_time,
+    )

@@ -1,17 +1,21 @@
 """Starts a process for each part of the loop, watches them, and ends them together."""
 
+import logging
 import multiprocessing
 import os
 import signal
 import time
 from collections.abc import Sequence
+from multiprocessing.process import BaseProcess
 
 from poise.core.errors import InputError
-from poise.loop.wiring import PARTS, Part, Setup
-from poise.ros.serve import serve
+from poise.loop.wiring import Setup
+from poise.ros.deployment import RECORDER, Deployment
 
-_GRACE = 1.2
-"""Seconds that the nodes get to end by themselves."""
+# Seconds that the nodes, and after them the recorder, get to end by themselves.
+_GRACE, _RECORDERS_GRACE = 1.0, 0.7
+
+_log = logging.getLogger(__name__)
 
 
 class LoopBroken(Exception):
@@ -25,19 +29,19 @@ class NodeProcesses:
     before `rclpy.init`: the middleware's threads would not survive a fork.
     """
 
-    def __init__(self, setup: Setup, ros_arguments: Sequence[str]) -> None:
+    def __init__(self, setup: Setup, deployment: Deployment) -> None:
         context = multiprocessing.get_context("fork")
-        self.building = [part.name for part in PARTS]
-        """The parts whose components are not ready yet."""
+        self.building = deployment.names
+        """The nodes that are not ready yet."""
         self._reports = context.SimpleQueue()
         self._released = context.Semaphore(0)
         self._unfinished_line = b""
         self._output, writer = os.pipe()
         os.set_blocking(self._output, False)
-        arguments = (setup, ros_arguments, os.getpid(), writer)
-        self._processes = [
-            context.Process(target=self._run, args=(part, *arguments), name=part.name)
-            for part in PARTS
+        arguments = (setup, deployment, os.getpid(), writer)
+        self._processes: list[BaseProcess] = [
+            context.Process(target=self._run, args=(name, *arguments), name=name)
+            for name in deployment.names
         ]
         for process in self._processes:
             process.start()
@@ -53,17 +57,28 @@ class NodeProcesses:
             self._released.release()
 
     def check(self) -> None:
-        """Raise `InputError` if a part refused the task, or `LoopBroken` if a process has ended."""
+        """Raise `InputError` if a node refused its input, or `LoopBroken` if one has ended.
+
+        A recorder that ends after it was ready is only reported: the robot matters more.
+        """
         # Looked at first, so that the report of any process counted here has been sent.
-        ended = [(p.name, code) for p in self._processes if (code := p.exitcode) is not None]
+        ended = [(p, code) for p in self._processes if (code := p.exitcode) is not None]
         while not self._reports.empty():
             name, refusal = self._reports.get()
-            if refusal:
+            if not refusal:
+                self.building.remove(name)
+            elif self._dispensable(name):
+                _log.warning(refusal)
+            else:
                 raise InputError(refusal)
-            self.building.remove(name)
-        for name, code in ended:
+        for process, code in ended:
             how = f"signal {-code}: {signal.strsignal(-code)}" if code < 0 else f"status {code}"
-            raise LoopBroken(f"The {name} node ended ({how}), so all nodes were stopped.")
+            if not self._dispensable(process.name):
+                raise LoopBroken(
+                    f"The {process.name} node ended ({how}), so all nodes were stopped."
+                )
+            _log.warning("The recorder ended (%s). The loop goes on, unrecorded.", how)
+            self._processes.remove(process)
 
     def new_lines(self) -> list[str]:
         """Return the lines that the processes have written since the last call."""
@@ -76,26 +91,34 @@ class NodeProcesses:
 
     def stop(self) -> None:
         """Return once no process is left."""
-        for process in self._processes:
-            process.terminate()
-        deadline = time.monotonic() + _GRACE
-        for process in self._processes:
-            process.join(max(0.0, deadline - time.monotonic()))
-            process.kill()
-            process.join()
+        _end([process for process in self._processes if process.name != RECORDER], _GRACE)
+        _end(self._processes, _RECORDERS_GRACE)
+
+    def _dispensable(self, name: str) -> bool:
+        return name == RECORDER and name not in self.building
 
     def _run(
-        self, part: Part, setup: Setup, ros_arguments: Sequence[str], parent: int, output: int
+        self, name: str, setup: Setup, deployment: Deployment, parent: int, output: int
     ) -> None:
         # Only the parent writes to the terminal, where it keeps a live line and perhaps JSON.
         os.dup2(output, 1)
         os.dup2(output, 2)
 
         def report_and_wait() -> None:
-            self._reports.put((part.name, ""))
+            self._reports.put((name, ""))
             self._released.acquire()
 
         try:
-            serve(part, setup, ros_arguments, parent, report_and_wait)
+            deployment.run(name, setup, parent, report_and_wait)
         except InputError as error:
-            self._reports.put((part.name, str(error)))
+            self._reports.put((name, str(error)))
+
+
+def _end(processes: Sequence[BaseProcess], grace: float) -> None:
+    for process in processes:
+        process.terminate()
+    deadline = time.monotonic() + grace
+    for process in processes:
+        process.join(max(0.0, deadline - time.monotonic()))
+        process.kill()
+        process.join()

@@ -19,11 +19,13 @@ _log = logging.getLogger("poise")
 
 def describe(status: Status) -> str:
     """Return `status` as one line."""
-    line = (
-        f"{status.elapsed:5.1f} s  {status.distance * 1000:7.1f} mm and "
-        f"{math.degrees(status.angle):5.1f}° from the goal  guard {status.guard}  {status.verdict}"
-    )
+    gap = _gap(status.distance, status.angle)
+    line = f"{status.elapsed:5.1f} s  {gap}  guard {status.guard}  {status.verdict}"
     return f"{line}: {status.reason}" if status.reason else line
+
+
+def _gap(distance: float, angle: float) -> str:
+    return f"{distance * 1000:7.1f} mm and {math.degrees(angle):5.1f}° from the goal"
 
 
 class StatusLine(logging.Handler):
@@ -57,6 +59,11 @@ class StatusLine(logging.Handler):
         """Show the newest status."""
         period = _PLAIN_PERIOD if status.verdict == "running" else _PLAIN_PERIOD_AFTER_VERDICT
         self._show(describe(status), status.verdict + status.reason, period)
+
+    def moving(self, distance: float, angle: float) -> None:
+        """Show how far a move has to go, once that is known."""
+        if not math.isnan(distance):
+            self._show(f"Moving: {_gap(distance, angle)}", "moving", _PLAIN_PERIOD)
 
     def say(self, line: str) -> None:
         """Show a line that stays."""

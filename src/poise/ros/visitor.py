@@ -1,7 +1,9 @@
 """A node for a program that visits the graph, and the names that decide where it looks."""
 
+import math
 import os
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import rclpy
@@ -14,6 +16,8 @@ from poise.core.errors import InputError
 from poise.ros.transport import use_udp
 
 _LAST_DOMAIN = 232
+# Python runs a signal handler only once the executor's wait returns.
+_POLL_PERIOD = 0.05
 
 
 @contextmanager
@@ -27,6 +31,16 @@ def visitor(name: str, ros_arguments: Sequence[str]) -> Iterator[Node]:
     finally:
         node.destroy_node()
         rclpy.try_shutdown()
+
+
+def spin_until(node: Node, condition: Callable[[], object], seconds: float = math.inf) -> bool:
+    """Return whether `condition` came true within `seconds`, handling `node`'s callbacks."""
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > deadline:
+            return False
+        rclpy.spin_once(node, timeout_sec=_POLL_PERIOD)
+    return True
 
 
 def arguments_for(namespace: str) -> list[str]:

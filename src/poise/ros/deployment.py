@@ -1,0 +1,129 @@
+"""Which nodes run on this computer and with what ROS 2 arguments, for `poise up` and launch."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from poise.core.errors import InputError, unknown_name
+from poise.loop.wiring import PARTS, Part, Setup
+from poise.ros.environment import ros_cache
+from poise.ros.serve import serve
+from poise.ros.visitor import absolute, arguments_for, domain, spin_until, visitor
+
+RECORDER = "recorder"
+
+_RECORDERS_HEAD_START = 10.0
+
+_log = logging.getLogger(__name__)
+
+
+def parts_named(names: str | None) -> tuple[Part, ...]:
+    """Return the parts in a list such as "plant,tracker", or all of them for None."""
+    known = [part.name for part in PARTS]
+    wanted = known if names is None else [name.strip() for name in names.split(",")]
+    for name in wanted:
+        if name not in known:
+            raise InputError(unknown_name("part", name, known))
+    return tuple(part for part in PARTS if part.name in wanted)
+
+
+@dataclass(frozen=True)
+class Deployment:
+    """The nodes on this computer. Each is named after its part, or is the `RECORDER`."""
+
+    namespace: str = ""
+    parts: tuple[Part, ...] = PARTS
+    record: Path | None = None
+    params_file: Path | None = None
+    sim_time: bool = False
+    more_arguments: Sequence[str] = ()
+    """Further ROS 2 arguments for every node, without --ros-args."""
+
+    @property
+    def names(self) -> list[str]:
+        return [*([RECORDER] if self.record else []), *(part.name for part in self.parts)]
+
+    @property
+    def starts_by_itself(self) -> bool:
+        """Whether a command is due without another computer or a lifecycle manager."""
+        return self.parts == PARTS and self.params_file is None
+
+    def check(self) -> None:
+        """Raise `InputError` for what can be seen to be wrong before any process starts."""
+        arguments_for(self.namespace)
+        if self.params_file and not self.params_file.is_file():
+            raise InputError(f"There is no file {self.params_file}. Give a ROS 2 parameter file.")
+        if self.record:
+            from poise.ros.recorder import check_folder
+
+            check_folder(self.record)
+
+    def run(
+        self, name: str, setup: Setup, parent: int, on_built: Callable[[], object] = lambda: None
+    ) -> None:
+        """Run the node called `name` in this process, as `serve` does."""
+        arguments = self._ros_arguments(name)
+        if self.record and name == RECORDER:
+            from poise.ros.recorder import record
+
+            record(setup, self.record, arguments, parent, on_built)
+            return
+        (part,) = (part for part in self.parts if part.name == name)
+
+        def then_wait() -> None:
+            on_built()
+            # Every stream begins with the plant's first measurement.
+            if self.record and part.clocked:
+                self._await_recorder()
+
+        serve(part, setup, arguments, parent, then_wait)
+
+    @contextmanager
+    def reserved(self) -> Iterator[None]:
+        """Hold the parts' names in this domain: two loops would command each other's robots."""
+        namespace = absolute(self.namespace)
+        refusals = {
+            f"{namespace.replace('/', '.')}.{part.name}": (
+                f"Another `poise up` runs the {part.name} in the namespace '{namespace}'. "
+                "Stop it, or give this one another with --namespace."
+            )
+            for part in self.parts
+        }
+        if self.sim_time and any(part.clocked for part in self.parts):
+            refusals[".clock"] = (
+                "Another `poise up --sim-time` publishes /clock, and a domain has only one. "
+                "Stop it, or give this one another ROS_DOMAIN_ID."
+            )
+        with ExitStack() as locks:
+            for name, refusal in refusals.items():
+                lock = FileLock(ros_cache() / f"domain{domain()}{name}.lock")
+                try:
+                    locks.enter_context(lock.acquire(blocking=False))
+                except Timeout:
+                    raise InputError(refusal) from None
+            yield
+
+    def _ros_arguments(self, name: str) -> list[str]:
+        arguments = arguments_for(self.namespace) if self.namespace else ["--ros-args"]
+        if self.params_file and name != RECORDER:
+            arguments += ["--params-file", str(self.params_file)]
+        if self.sim_time:
+            arguments += ["--param", "use_sim_time:=true"]
+        if self.sim_time and any(part.clocked and part.name == name for part in self.parts):
+            arguments += ["--param", "publish_clock:=true"]
+        return [*arguments, *self.more_arguments]
+
+    def _await_recorder(self) -> None:
+        with visitor("waiting", self._ros_arguments(RECORDER)) as node:
+            topic = node.resolve_topic_name("joint_states")
+
+            def listening() -> bool:
+                readers = node.get_subscriptions_info_by_topic(topic)
+                return any(reader.node_name == f"poise_{RECORDER}" for reader in readers)
+
+            if not spin_until(node, listening, _RECORDERS_HEAD_START):
+                _log.warning("The recorder has not appeared. The plant starts without it.")
