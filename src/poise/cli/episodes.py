@@ -2,7 +2,11 @@
 
 import json
 import time
-from typing import Annotated
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, nullcontext
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -16,6 +20,10 @@ from poise.cli.options import (
     TaskArgument,
 )
 
+if TYPE_CHECKING:
+    from poise.core.messages import Message
+    from poise.loop.wiring import Setup
+
 
 def run(
     task: TaskArgument,
@@ -23,6 +31,9 @@ def run(
     seed: SeedOption = 0,
     controller: ControllerOption = ControllerChoice.mpc,
     gui: GuiOption = False,
+    record: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Record every message into this new folder.")
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Run one simulated episode. Exit 0 if it succeeds, and 1 if not."""
@@ -33,16 +44,17 @@ def run(
     from poise.tasks.task import load_task
 
     loaded, clock_offsets = load_task(task, overrides or ()), list[float]()
+    setup = Setup(loaded, seed, controller.value, gui)
 
-    def keep_real_time(message: Message) -> None:
-        if isinstance(message, Applied):
+    def watch(message: Message) -> None:
+        write(message)
+        if gui and isinstance(message, Applied):
             if not clock_offsets:
                 clock_offsets.append(time.monotonic() - message.stamp)
             time.sleep(max(clock_offsets[0] + message.stamp - time.monotonic(), 0.0))
 
-    status = run_episode(
-        Setup(loaded, seed, controller.value, gui), keep_real_time if gui else None
-    )
+    with nullcontext(lambda _: None) if record is None else _recording(setup, record) as write:
+        status = run_episode(setup, watch)
     fields = {"task": loaded.name, "seed": seed, **as_fields(status)}
     print(json.dumps(fields) if as_json else as_sentence(status))
     raise typer.Exit(status.verdict != "success")
@@ -82,3 +94,28 @@ def evaluate(
             print(f"Seed {each} failed: {status.reason}.")
         print(f"{successes} of {episodes} episodes succeeded.")
     raise typer.Exit(bool(failed))
+
+
+@contextmanager
+def _recording(setup: "Setup", folder: Path) -> Iterator[Callable[["Message"], None]]:
+    """Yield what records a message. SIGINT and SIGTERM close the bag between two periods."""
+    from poise.core.messages import Measurement
+    from poise.recording.folder import check_folder
+    from poise.recording.writer import LockstepRecorder
+    from poise.ros.signals import stop_requests
+
+    check_folder(folder)
+    with ExitStack() as stack:
+        # Not before the first message: a refused task leaves no folder, and compiling can be ended.
+        @cache
+        def begin() -> tuple[list[int], LockstepRecorder]:
+            stop = stack.enter_context(stop_requests())
+            return stop, stack.enter_context(closing(LockstepRecorder(setup, folder)))
+
+        def write(message: "Message") -> None:
+            stop, recorder = begin()
+            if stop and isinstance(message, Measurement):
+                raise typer.Exit(128 + stop[0])
+            recorder.write(message)
+
+        yield write

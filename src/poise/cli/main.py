@@ -9,6 +9,7 @@ import typer
 from poise.cli.check import check
 from poise.cli.episodes import evaluate, run
 from poise.cli.goal import goal
+from poise.cli.replay import replay
 from poise.cli.up import up
 from poise.cli.workspace import workspace
 from poise.core.errors import InputError
@@ -25,6 +26,7 @@ app.command("eval")(evaluate)
 app.command("check")(check)
 app.command("up")(up)
 app.command("goal")(goal)
+app.command("replay")(replay)
 app.command("workspace")(workspace)
 
 

@@ -1,21 +1,46 @@
 """The lockstep runner: the loop in one process on a simulated clock, the same on every run."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from itertools import count
 
 from poise.core.component import Component
 from poise.core.errors import InputError
 from poise.core.messages import Message, Plan, Status
+from poise.core.stamps import to_nanoseconds, to_seconds
 from poise.loop.wiring import PARTS, Setup
 
 # Periods for which an episode waits for its first command.
 _PATIENCE = 20
 
 
+class Exchange:
+    """Passes messages by direct calls, between components that are keyed by their part's name.
+
+    A plan waits for the next delivery: in real time too, it comes after the command has gone out.
+    """
+
+    def __init__(self, components: Mapping[str, Component]) -> None:
+        self._components = components
+        self._late: list[Message] = []
+
+    def deliver(self, t: float, messages: Iterable[Message]) -> list[Message]:
+        """Return the answers to `messages`, and the answers to those, in the order sent."""
+        sent: list[Message] = []
+        waiting, self._late = deque([*self._late, *messages]), []
+        while waiting:
+            message = waiting.popleft()
+            for part in PARTS:
+                if isinstance(message, part.inputs) and part.name in self._components:
+                    for answer in self._components[part.name].receive(t, message):
+                        sent.append(answer)
+                        (self._late if isinstance(answer, Plan) else waiting).append(answer)
+        return sent
+
+
 class Lockstep:
-    """Passes messages by direct calls. A plan arrives one period late, as it does in real time."""
+    """All parts of the loop, a period at a time. A plan arrives one period late."""
 
     def __init__(self, setup: Setup) -> None:
         self._period, self._ticks = 1 / setup.task.rate, count()
@@ -25,7 +50,7 @@ class Lockstep:
         for part in PARTS:
             self.components[part.name] = part.build(setup)
             self._closing.callback(self.components[part.name].close)
-        self._late: list[Message] = []
+        self._exchange = Exchange(self.components)
 
     def __enter__(self) -> "Lockstep":
         return self
@@ -35,34 +60,24 @@ class Lockstep:
 
     def step(self, extra: Iterable[Message] = ()) -> list[Message]:
         """Run one period, and return every message sent in it. `extra` comes from outside."""
-        t = next(self._ticks) * self._period
-        sent: list[Message] = []
-        waiting, self._late = deque([*self._late, *extra]), []
-        parts = [(p, self.components[p.name]) for p in PARTS if p.name in self.components]
-
-        def send(messages: Sequence[Message]) -> None:
-            sent.extend(messages)
-            for message in messages:
-                (self._late if isinstance(message, Plan) else waiting).append(message)
-
-        for part, component in parts:
-            if part.clocked:
-                send(component.tick(t))
-        while waiting:
-            message = waiting.popleft()
-            for part, component in parts:
-                if isinstance(message, part.inputs):
-                    send(component.receive(t, message))
-        return sent
+        # Whole nanoseconds, so that a recording holds the very stamps that the components saw.
+        t = to_seconds(to_nanoseconds(next(self._ticks) * self._period))
+        ticked: list[Message] = []
+        for part in PARTS:
+            if part.clocked and part.name in self.components:
+                ticked += self.components[part.name].tick(t)
+        return [*ticked, *self._exchange.deliver(t, [*extra, *ticked])]
 
 
 def run_episode(setup: Setup, watch: Callable[[Message], None] | None = None) -> Status:
     """Return the last status of one episode. `watch` sees every message."""
     with Lockstep(setup) as loop:
         while True:
-            for message in loop.step():
-                if watch is not None:
+            sent = loop.step()
+            if watch is not None:
+                for message in sent:
                     watch(message)
+            for message in sent:
                 if not isinstance(message, Status):
                     continue
                 if message.verdict != "running":

@@ -25,6 +25,11 @@ def read_document(path: Path, xacro_args: Mapping[str, str]) -> Element:
     return robot
 
 
+def is_plain(content: bytes) -> bool:
+    """Return whether this XML is read as it stands, with no xacro to evaluate."""
+    return not any(map(_needs_xacro, _parse(content).iter()))
+
+
 def _parse(content: bytes) -> Element:
     try:
         robot = ElementTree.fromstring(content)

@@ -1,0 +1,73 @@
+"""Restores the order in which a ROS 2 estimator got its messages.
+
+The recorder hears each topic by a link of its own. But an estimate has the stamp of the
+measurement that it answers, and names the last applied effort that came before.
+"""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import TypeVar
+
+from poise.core.messages import Applied, Estimate, Measurement, Message
+
+# How many messages an estimate and its inputs may lie apart in the file: seconds, at 200 Hz.
+_WINDOW = 2000
+
+_Input = TypeVar("_Input", Measurement, Applied)
+
+
+def in_order_of_arrival(messages: Iterable[Message]) -> Iterator[Message]:
+    """Yield `messages` with each estimate directly after the inputs that led to it.
+
+    A measurement that no estimate answers is left out: the estimator never got it.
+    """
+    inputs, others = _Inputs(), deque[Message]()
+    for message in messages:
+        if isinstance(message, Measurement):
+            inputs.measurements.append(message)
+        elif isinstance(message, Applied):
+            inputs.efforts.append(message)
+        else:
+            others.append(message)
+        if len(others) > _WINDOW:
+            yield from inputs.ending_with(others.popleft())
+    for message in others:
+        yield from inputs.ending_with(message)
+
+
+class _Inputs:
+    """The measurements and efforts that no estimate has claimed yet."""
+
+    def __init__(self) -> None:
+        self.measurements = deque[Measurement](maxlen=5 * _WINDOW)
+        self.efforts = deque[Applied](maxlen=5 * _WINDOW)
+        self._last: Estimate | None = None
+
+    def ending_with(self, message: Message) -> Iterator[Message]:
+        if isinstance(message, Estimate):
+            last = self._last
+            if not message.held and (last is None or last.applied_at != message.applied_at):
+                yield from _take_through(self.efforts, message.applied_at)
+            yield from self._measurements_for(message)
+            self._last = message
+        yield message
+
+    def _measurements_for(self, estimate: Estimate) -> list[Measurement]:
+        waiting, last = self.measurements, self._last
+        if taken := _take_through(waiting, estimate.stamp):
+            # The first estimate may have needed the joints of several publishers.
+            return taken if last is None else taken[-1:]
+        if waiting and waiting[0].stamp == 0:
+            # The estimator stamped it on arrival.
+            return [replace(waiting.popleft(), stamp=estimate.stamp)]
+        if waiting and last is not None and waiting[0].stamp < estimate.stamp == last.stamp:
+            # A publisher that lags does not move the estimate's stamp.
+            return [waiting.popleft()]
+        return []
+
+
+def _take_through(waiting: deque[_Input], stamp: float) -> list[_Input]:
+    """Remove and return everything up to the first message with `stamp`, if there is one."""
+    count = next((i + 1 for i, message in enumerate(waiting) if message.stamp == stamp), 0)
+    return [waiting.popleft() for _ in range(count)]

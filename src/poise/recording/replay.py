@@ -1,0 +1,138 @@
+"""Feeds a recording through the estimator, the planner and the tracker again."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import get_args
+
+from poise.core.errors import InputError, located
+from poise.core.messages import (
+    Adjustment,
+    Aim,
+    Applied,
+    Command,
+    ControllerKind,
+    Estimate,
+    Measurement,
+    Message,
+    Plan,
+)
+from poise.loop.lockstep import Exchange
+from poise.loop.wiring import PARTS, Setup
+from poise.recording.arrival import in_order_of_arrival
+from poise.recording.differences import Comparison, Differences, Output
+from poise.recording.manifest import Manifest, Runner, restored_task, versions
+from poise.recording.reader import Recording
+
+_PARTS = ("estimator", "planner", "tracker")
+_INPUTS = (Measurement, Applied, Aim, Adjustment)
+
+
+@dataclass(frozen=True)
+class Report:
+    """What a replay found."""
+
+    task: str
+    runner: Runner
+    start: float
+    """The stamp of the first measurement."""
+    seconds: float
+    complete: bool
+    """False if the recorder was killed, or the file is cut off or damaged."""
+    estimates: Differences
+    plans: Differences
+    commands: Differences
+    notes: list[str]
+    """What may explain a difference."""
+
+    @property
+    def identical(self) -> bool:
+        return self.estimates.none and self.plans.none and self.commands.none
+
+
+def replay(
+    path: Path,
+    overrides: Sequence[str] = (),
+    controller: ControllerKind | None = None,
+    run_python: bool = False,
+) -> Report:
+    """Return how the components' answers to the recording at `path` differ from the recorded ones.
+
+    The robot does not react: measurements, applied efforts and aims stay as they were recorded.
+    `controller` holds throughout. Python code in the recording runs only with `run_python`.
+    """
+    recording = Recording(path)
+    manifest = recording.manifest
+    messages = recording.messages([*_INPUTS, *get_args(Output)])
+    if manifest.runner == "ros":
+        messages = in_order_of_arrival(messages)
+    with located(path), restored_task(manifest, overrides, run_python) as task:
+        run = _Run(Setup(task, manifest.seed, controller or manifest.controller), controller)
+        run.feed(messages)
+        if run.start is None:
+            raise InputError("is empty: it holds no measurement that the estimator answered.")
+    estimates, plans, commands = (run.comparisons[kind].differences for kind in get_args(Output))
+    return Report(
+        task=manifest.task,
+        runner=manifest.runner,
+        start=run.start,
+        seconds=run.now - run.start,
+        complete=recording.complete,
+        estimates=estimates,
+        plans=plans,
+        commands=commands,
+        notes=[*_notes(recording, run), *_changed_versions(manifest)],
+    )
+
+
+class _Run:
+    """The three components, with the lockstep runner's timing."""
+
+    def __init__(self, setup: Setup, controller: ControllerKind | None) -> None:
+        parts = {part.name: part.build(setup) for part in PARTS if part.name in _PARTS}
+        self._exchange, self._controller = Exchange(parts), controller
+        self.comparisons = {kind: Comparison() for kind in (Estimate, Plan, Command)}
+        self.start: float | None = None
+        self.now, self.refused, self.saw_release = 0.0, 0, False
+
+    def feed(self, messages: Iterable[Message]) -> None:
+        for message in messages:
+            if isinstance(message, Output):
+                self.comparisons[type(message)].add_recorded(message)
+                continue
+            if isinstance(message, Measurement):
+                self.now = message.stamp
+                self.start = self.now if self.start is None else self.start
+            elif isinstance(message, Adjustment) and self._controller is not None:
+                message = replace(message, controller=self._controller)
+            try:
+                answers = self._exchange.deliver(self.now, [message])
+            except InputError:
+                self.refused += 1
+                continue
+            for answer in answers:
+                assert isinstance(answer, Output)
+                self.comparisons[type(answer)].add_replayed(answer)
+                self.saw_release |= isinstance(answer, Estimate) and answer.held
+
+
+def _notes(recording: Recording, run: _Run) -> list[str]:
+    skipped = recording.malformed + run.refused
+    possible = {
+        "The recording was cut off, and is replayed up to there.": not recording.complete,
+        f"{skipped} messages were malformed or refused, and are left out.": skipped,
+        "The recording began after the robot was let go, so the filter starts from another "
+        "state.": not run.saw_release,
+        "Over ROS 2, plans and commands depend on timing, which a replay does not repeat.": (
+            recording.manifest.runner == "ros"
+        ),
+    }
+    return [note for note, applies in possible.items() if applies]
+
+
+def _changed_versions(manifest: Manifest) -> list[str]:
+    return [
+        f"It was recorded with {name} {manifest.versions[name]}, and this is {ours}."
+        for name, ours in versions().items()
+        if manifest.versions.get(name, ours) != ours
+    ]

@@ -1,0 +1,105 @@
+"""Records the loop's topics from a process of its own, which nothing in the loop waits for."""
+
+import os
+import signal
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from poise.recording.folder import check_folder
+from poise.ros.interfaces import load_interfaces
+from poise.ros.signals import end_with_parent, on_stop, stop_requests
+from poise.ros.transport import use_udp
+
+if TYPE_CHECKING:
+    from poise.loop.wiring import Setup
+    from poise.recording.writer import Bag
+
+__all__ = ["check_folder", "record"]
+
+_POLL_PERIOD = 0.05
+# The plant sends its safe action after the signal that ends every process.
+_LINGER = 0.2
+_NICENESS = 5
+
+
+def record(
+    setup: "Setup",
+    folder: Path,
+    ros_arguments: Sequence[str],
+    parent: int,
+    on_built: Callable[[], object] = lambda: None,
+) -> None:
+    """Write a bag into the new `folder`, until SIGINT, SIGTERM or the end of process `parent`."""
+    on_stop(signal.SIG_DFL)
+    end_with_parent(parent)
+    check_folder(folder)
+    # Imported here, so that a loop that is not recorded does not wait for them.
+    from poise.recording.cdr import typestore
+    from poise.recording.manifest import describe
+    from poise.recording.writer import Bag, Stream
+
+    typestore()
+    on_built()
+    load_interfaces()
+    use_udp()
+    from rclpy.node import Node
+
+    from poise.ros.node import ros_context
+
+    with stop_requests() as stop, ros_context(ros_arguments):
+        node = Node("poise_recorder", start_parameter_services=False)
+        subscriptions, streams, topics = [], [], {}
+        for name, ros_type, qos, latched in _sources():
+            subscription = node.create_subscription(ros_type, name, lambda _: None, qos, raw=True)
+            type_name = f"{ros_type.__module__.partition('.')[0]}/msg/{ros_type.__name__}"
+            subscriptions.append(subscription)
+            streams.append(Stream(subscription.topic_name, type_name, latched))
+            topics[name] = subscription.topic_name
+        # This thread only: the middleware's keep their priority, and go on filling the queues.
+        os.nice(_NICENESS)
+        with closing(Bag(folder, streams, describe(setup, "ros", topics), time.time_ns())) as bag:
+            while not stop:
+                time.sleep(_POLL_PERIOD)
+                _drain(subscriptions, bag)
+            time.sleep(_LINGER)
+            _drain(subscriptions, bag)
+        node.destroy_node()
+
+
+def _sources() -> Iterator[tuple[str, type, Any, bool]]:
+    """Yield each topic's name, its type, the recorder's QoS, and whether it is latched."""
+    from diagnostic_msgs.msg import DiagnosticArray
+    from rclpy.qos import QoSProfile
+    from std_msgs.msg import String
+
+    from poise.ros.topics import LATCHED, SENSOR, TOPICS
+
+    # No publisher waits for a best-effort reader. Only a reliable one gets a latched message, but
+    # those publishers keep just their last, and so do not wait either.
+    every_latched = QoSProfile(depth=SENSOR.depth, durability=LATCHED.durability)
+    for topic in TOPICS.values():
+        latched = topic.qos is LATCHED
+        yield topic.name, topic.ros_type, every_latched if latched else SENSOR, latched
+    yield "/diagnostics", DiagnosticArray, SENSOR, False
+    yield "robot_description", String, every_latched, True
+
+
+def _drain(subscriptions: Sequence[Any], bag: "Bag") -> None:
+    """Write all that is waiting, in the order in which it came."""
+    now, batch = time.time_ns(), []
+    for subscription in subscriptions:
+        topic = subscription.topic_name
+        # An executor would wake for each message, which costs more than writing it.
+        with subscription.handle:
+            for _ in range(subscription.qos_profile.depth):
+                if (taken := subscription.handle.take_message(subscription.msg_type, True)) is None:
+                    break
+                data, info = taken
+                # Some middlewares leave the time of arrival at zero.
+                batch.append((topic, info["received_timestamp"] or now, data))
+    for entry in sorted(batch, key=lambda entry: entry[1]):
+        bag.write(*entry)
+    bag.keep_up(now)
