@@ -11,8 +11,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import rclpy
+from rcl_interfaces.srv import GetParameters
 from rclpy.executors import SingleThreadedExecutor
-from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 
 POISE = str(Path(sys.executable).with_name("poise"))
@@ -22,6 +23,9 @@ MARGINS = ("--set", "guard.timeout=1.5", "--set", "planner.lifetime=5")
 
 # Long enough for a cold cache on a busy machine. No passing test waits it out.
 PATIENCE = 180
+
+NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 class Program:
@@ -75,6 +79,10 @@ def up(*arguments):
     return Program(POISE, "up", *arguments)
 
 
+def goal(*arguments):
+    return Program(POISE, "goal", *arguments)
+
+
 def wait_for(condition, timeout=PATIENCE, pause=time.sleep):
     deadline = time.monotonic() + timeout
     while not condition():
@@ -86,18 +94,27 @@ class Client:
     """Talks to `program` as any other rclpy program would."""
 
     def __init__(self, program, node, executor):
-        self._program, self._node, self._executor = program, node, executor
+        self.program, self.node, self._executor = program, node, executor
         self.newest = {}
 
-    def listen(self, kind, topic):
-        """Keep the topic's last message in `newest`; return once there is one."""
-        qos = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
-        self._node.create_subscription(kind, topic, lambda m: self.newest.update({topic: m}), qos)
+    def listen(self, kind, topic, qos=NEWEST):
+        """Keep the topic's last message in `newest`; return the subscription once there is one."""
+        subscription = self.node.create_subscription(
+            kind, topic, lambda m: self.newest.update({topic: m}), qos
+        )
         self.wait_for(lambda: topic in self.newest)
+        return subscription
+
+    def parameter(self, node, name):
+        service = self.node.create_client(GetParameters, f"{node}/get_parameters")
+        self.wait_for(service.service_is_ready)
+        answer = service.call_async(GetParameters.Request(names=[name]))
+        self._executor.spin_until_future_complete(answer, PATIENCE)
+        return answer.result().values[0]
 
     def publish_once(self, topic, message):
         """Publish as `ros2 topic pub --once` does: default QoS, after the first subscriber."""
-        publisher = self._node.create_publisher(type(message), topic, 10)
+        publisher = self.node.create_publisher(type(message), topic, 10)
         self.wait_for(publisher.get_subscription_count)
         publisher.publish(message)
 
@@ -105,9 +122,9 @@ class Client:
         wait_for(condition, timeout, self._listen_for)
 
     def _listen_for(self, seconds):
-        assert self._program.process.poll() is None, self._program.output
+        assert self.program.process.poll() is None, self.program.output
         time.sleep(seconds)
-        for _ in self._node.subscriptions:
+        for _ in self.node.subscriptions:
             self._executor.spin_once(timeout_sec=0)
 
 

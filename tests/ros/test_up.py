@@ -144,6 +144,8 @@ def test_a_second_loop_in_the_same_namespace_is_refused(running):
         (["cartpole_swingup", "--set", "rat=3"], "'rate'"),
         (["cartpole_swingup", "--namespace", "left arm"], "'left arm'"),
         (["cartpole_swingup", "--gui"], "DISPLAY"),
+        (["cartpole_swingup", "--parts", "plant,planer"], "'planner'"),
+        (["cartpole_swingup", "--params-file", "absent.yaml"], "absent.yaml"),
     ],
 )
 def test_bad_input_exits_2_before_any_node_starts(arguments, named, monkeypatch):

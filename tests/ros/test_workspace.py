@@ -1,5 +1,6 @@
 """`poise workspace`, and the executables that the launch file starts."""
 
+import json
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -38,22 +39,25 @@ def test_a_sourced_workspace_has_the_messages_the_launch_file_and_the_robots(wor
     )
     with sourced(workspace, sys.executable, "-c", script) as python:
         assert python.process.wait(PATIENCE) == 0
-        assert {"sim.launch.py", "cartpole.urdf"} <= set(python.stdout.split())
+        assert {"sim.launch.py", "poise.rviz", "cartpole.urdf"} <= set(python.stdout.split())
     assert (workspace / "notes.txt").read_text() == "mine"
 
 
 def test_nodes_started_one_by_one_close_the_loop(workspace):
-    with sourced(workspace, executable(workspace, "graph"), "cartpole_swingup") as graph:
+    options = ["cartpole_swingup", "--set=duration=1.5", "--use-sim-time=true", *MARGINS]
+    with sourced(workspace, executable(workspace, "graph"), *options) as graph:
         assert graph.process.wait(PATIENCE) == 0
-        names = graph.stdout.split()
-    assert names == [part.name for part in PARTS]
+        answer = json.loads(graph.stdout)
+    assert list(answer["nodes"]) == [part.name for part in PARTS]
+    assert f'<link name="{answer["root"]}"' in answer["description"]
 
-    command = [executable(workspace, "node"), "cartpole_swingup", "--set=duration=1.5", *MARGINS]
     remap = ["--ros-args", "-r", "__ns:=/cart"]
     with ExitStack() as stack:
         nodes = [
-            stack.enter_context(sourced(workspace, *command, f"--part={name}", *remap))
-            for name in reversed(names)
+            stack.enter_context(
+                sourced(workspace, executable(workspace, "node"), *arguments, *remap)
+            )
+            for arguments in reversed(answer["nodes"].values())
         ]
         with client_of(nodes[0], "cart") as client:
             client.listen(Command, "poise/command")

@@ -3,6 +3,7 @@
 import logging
 import multiprocessing
 import os
+import select
 import signal
 import time
 from collections.abc import Sequence
@@ -37,7 +38,6 @@ class NodeProcesses:
         self._released = context.Semaphore(0)
         self._unfinished_line = b""
         self._output, writer = os.pipe()
-        os.set_blocking(self._output, False)
         arguments = (setup, deployment, os.getpid(), writer)
         self._processes: list[BaseProcess] = [
             context.Process(target=self._run, args=(name, *arguments), name=name)
@@ -80,12 +80,11 @@ class NodeProcesses:
             _log.warning("The recorder ended (%s). The loop goes on, unrecorded.", how)
             self._processes.remove(process)
 
-    def new_lines(self) -> list[str]:
-        """Return the lines that the processes have written since the last call."""
-        try:
-            written = os.read(self._output, 1 << 16)
-        except BlockingIOError:
+    def new_lines(self, wait: float) -> list[str]:
+        """Return the lines written since the last call, waiting up to `wait` seconds for any."""
+        if not select.select([self._output], [], [], wait)[0]:
             return []
+        written = os.read(self._output, 1 << 16)
         *lines, self._unfinished_line = (self._unfinished_line + written).split(b"\n")
         return [line.decode(errors="replace") for line in lines]
 

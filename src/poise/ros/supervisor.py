@@ -81,8 +81,7 @@ def supervise(setup: Setup, deployment: Deployment, episode: bool, display: Stat
 def _await_components(nodes: NodeProcesses, display: StatusLine) -> None:
     """Return once every part has accepted the task, so that a refusal precedes all nodes."""
     while nodes.building:
-        time.sleep(_POLL_PERIOD)
-        _relay_output(nodes, display)
+        _relay_output(nodes, display, _POLL_PERIOD)
         nodes.check()
         display.starting("preparing the components")
 
@@ -124,6 +123,6 @@ def _show(progress: Progress, deployment: Deployment, overdue: bool, display: St
         )
 
 
-def _relay_output(nodes: NodeProcesses, display: StatusLine) -> None:
-    for line in nodes.new_lines():
+def _relay_output(nodes: NodeProcesses, display: StatusLine, wait: float = 0.0) -> None:
+    for line in nodes.new_lines(wait):
         display.say(line)
