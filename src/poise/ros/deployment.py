@@ -11,6 +11,8 @@ from filelock import FileLock, Timeout
 from poise.core.errors import InputError, unknown_name
 from poise.loop.wiring import PARTS, Part, Setup
 from poise.ros.environment import ros_cache
+from poise.ros.overrides import check_overrides
+from poise.ros.recorder import check_folder, record
 from poise.ros.serve import serve
 from poise.ros.visitor import absolute, arguments_for, domain, spin_until, visitor
 
@@ -52,14 +54,11 @@ class Deployment:
         """Whether a command is due without another computer or a lifecycle manager."""
         return self.parts == PARTS and self.params_file is None
 
-    def check(self) -> None:
+    def check(self, setup: Setup) -> None:
         """Raise `InputError` for what can be seen to be wrong before any process starts."""
-        arguments_for(self.namespace)
-        if self.params_file and not self.params_file.is_file():
-            raise InputError(f"There is no file {self.params_file}. Give a ROS 2 parameter file.")
+        domain()
+        check_overrides(self._ros_arguments(self.parts[0].name), setup)
         if self.record:
-            from poise.ros.recorder import check_folder
-
             check_folder(self.record)
 
     def run(
@@ -68,8 +67,6 @@ class Deployment:
         """Run the node called `name` in this process, as `serve` does."""
         arguments = self._ros_arguments(name)
         if self.record and name == RECORDER:
-            from poise.ros.recorder import record
-
             record(setup, self.record, arguments, parent, on_built)
             return
         (part,) = (part for part in self.parts if part.name == name)

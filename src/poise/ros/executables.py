@@ -44,11 +44,12 @@ def graph() -> None:
     from poise.ros.description import description_of, override_from_topic
 
     deployment = _deployment(options, options.parts)
-    deployment.check()
     if options.robot_from_topic:
         options.set.append(override_from_topic(options.namespace))
         arguments.append(f"--set={options.set[-1]}")
-    tree = _setup(options).task.robot.tree
+    setup = _setup(options)
+    deployment.check(setup)
+    tree = setup.task.robot.tree
     answer = {
         "nodes": {name: [*arguments, f"--part={name}"] for name in deployment.names},
         "description": None if options.robot_from_topic else description_of(tree),

@@ -1,5 +1,6 @@
 """Starts a process for each part of the loop, watches them, and ends them together."""
 
+import gc
 import logging
 import multiprocessing
 import os
@@ -111,6 +112,10 @@ class NodeProcesses:
             deployment.run(name, setup, parent, report_and_wait)
         except InputError as error:
             self._reports.put((name, str(error)))
+        # A forked process exits without destructors. A node that is not collected says no
+        # goodbye, and so stays in other programs' graphs for twenty seconds.
+        gc.unfreeze()
+        gc.collect()
 
 
 def _end(processes: Sequence[BaseProcess], grace: float) -> None:

@@ -49,7 +49,7 @@ def supervise(setup: Setup, deployment: Deployment, episode: bool, display: Stat
     However this ends, no node is left. Raises `LoopBroken` if a node dies, or if nodes that need
     nothing from outside never produce a command.
     """
-    deployment.check()
+    deployment.check(setup)
     progress = Progress()
     # The children start with this: a signal just after the fork ends them without a traceback.
     on_stop(signal.SIG_DFL)
