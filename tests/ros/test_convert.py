@@ -2,14 +2,30 @@ import dataclasses
 
 import numpy as np
 import pytest
+import rclpy
+from builtin_interfaces.msg import Duration
 from geometry_msgs.msg import PoseStamped
 from rclpy.serialization import deserialize_message, serialize_message
 from sensor_msgs.msg import JointState
+from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from poise.core.errors import InputError
-from poise.core.messages import Applied, Command, Estimate, Measurement, Plan, Status
-from poise.ros.topics import TOPICS
+from poise.core.messages import (
+    Adjustment,
+    Aim,
+    Applied,
+    Command,
+    Estimate,
+    Measurement,
+    Plan,
+    Status,
+)
+from poise.core.targets import JointTarget, PoseTarget, TrajectoryTarget
+from poise.recording import cdr
+from poise.ros.node import ros_context
+from poise.ros.topics import LATCHED, TOPICS
 from poise.wire.convert import Converter
+from ros.running import wait_for
 
 ROBOT = Converter("crane", ["a", "b", "c"], ["a", "c"])
 STAMP = 1798881415.1234567
@@ -19,10 +35,16 @@ draw = np.random.default_rng(0).normal
 PLAN = Plan(
     STAMP, 0.05, draw(size=(5, 6)), draw(size=(4, 2)), draw(size=(4, 2, 6)), 2.5, 3, "stalled"
 )
-ESTIMATE = Estimate(STAMP, draw(size=6), draw(size=3), draw(size=2), STAMP - 0.01, True)
+ESTIMATE = Estimate(STAMP, draw(size=6), draw(size=3), draw(size=2), STAMP - 0.01, True, STAMP - 1)
+AIM = Aim(STAMP, TrajectoryTarget(STAMP + 1, draw(size=2), *draw(size=(2, 2, 3))))
+ADJUSTMENT = Adjustment("lqr", {"effort": 0.1, "state": 3.0})
 OWN = [
     ESTIMATE,
     PLAN,
+    AIM,
+    Aim(STAMP, JointTarget(draw(size=3))),
+    Aim(STAMP, PoseTarget(draw(size=3))),
+    Aim(STAMP, PoseTarget(draw(size=3), draw(size=(3, 3)))),
     Command(STAMP, np.array([np.nan, np.inf])),
     Applied(STAMP, draw(size=2)),
     Status(STAMP, 1.5, 0.1, 0.2, "tripped", "failure", "stale command"),
@@ -39,14 +61,36 @@ def sent(message):
     return deserialize_message(serialize_message(topic.encode(ROBOT, message)), topic.ros_type)
 
 
+@pytest.fixture
+def node():
+    with ros_context():
+        node = rclpy.create_node("listener")
+        yield node
+        node.destroy_node()
+
+
 def name_of(message):
     return type(message).__name__
 
 
-@pytest.mark.parametrize("message", OWN + MEASUREMENTS, ids=name_of)
+@pytest.mark.parametrize("message", [*OWN, *MEASUREMENTS, ADJUSTMENT], ids=name_of)
 def test_a_message_crosses_the_wire_bit_for_bit(message):
     received = TOPICS[type(message)].decode(ROBOT, sent(message), 0.0)
     np.testing.assert_equal(dataclasses.asdict(received), dataclasses.asdict(message))
+
+
+@pytest.mark.parametrize("message", [*OWN, *MEASUREMENTS, ADJUSTMENT], ids=name_of)
+def test_ros_and_recordings_read_each_others_bytes(message, node):
+    kind, topic = type(message), TOPICS[type(message)]
+    played = deserialize_message(cdr.serialize(ROBOT, message), topic.ros_type)
+    # Over a topic, since `serialize_message` appends padding that no subscriber gets.
+    heard, name = [], f"{topic.name}_{id(message)}"
+    node.create_subscription(topic.ros_type, name, heard.append, LATCHED, raw=True)
+    node.create_publisher(topic.ros_type, name, LATCHED).publish(topic.encode(ROBOT, message))
+    wait_for(lambda: heard, pause=lambda seconds: rclpy.spin_once(node, timeout_sec=seconds))
+    recorded = heard[0]
+    for received in (topic.decode(ROBOT, played, 0.0), cdr.deserialize(ROBOT, kind, recorded)):
+        np.testing.assert_equal(dataclasses.asdict(received), dataclasses.asdict(message))
 
 
 def test_a_plan_is_laid_out_as_its_definition_says():
@@ -83,6 +127,9 @@ def test_another_robots_message_is_refused_naming_the_difference(message, other,
         (PLAN, "horizon", 0),
         (PLAN, "status", "fine"),
         (ESTIMATE, "velocity", []),
+        (AIM, "kind", "orbit"),
+        (AIM, "times", []),
+        (ADJUSTMENT, "factors", [1.0]),
         (MEASUREMENTS[0], "position", [1.0]),
         (MEASUREMENTS[1], "effort", [1.0, 2.0]),
     ],
@@ -114,3 +161,37 @@ def test_a_pose_goal_keeps_its_frame_and_its_quaternion():
     assert goal.reference == "table"
     assert goal.xyz.tolist() == [0, 0.3, 0]
     assert goal.quaternion.tolist() == [0.6, 0, 0, 0.8]
+
+
+def trajectory(*points):
+    return JointTrajectory(
+        joint_names=["c", "a"],
+        points=[
+            JointTrajectoryPoint(
+                positions=q, velocities=v, time_from_start=Duration(sec=i, nanosec=500_000_000)
+            )
+            for i, (q, v) in enumerate(points)
+        ],
+    )
+
+
+def test_a_trajectory_starts_at_once_unless_it_is_stamped():
+    ros = trajectory(([1.0, 2.0], []), ([3.0, 4.0], []))
+    goal = ROBOT.decode_trajectory_goal(ros, 7.0)
+    assert (goal.start, goal.velocities, goal.times.tolist()) == (None, None, [0.5, 1.5])
+    assert goal.positions.tolist() == [[1, 2], [3, 4]]
+    ros.header.stamp.sec = 9
+    assert ROBOT.decode_trajectory_goal(ros, 7.0).start == 9
+
+
+@pytest.mark.parametrize(
+    ("second", "reason"),
+    [
+        (([1.0], [0.0, 0.0]), "point 1: positions holds 1"),
+        (([1.0, 2.0], [0.0]), "point 1: velocities holds 1"),
+        (([1.0, 2.0], []), "point 0 has velocities and point 1 has none"),
+    ],
+)
+def test_a_ragged_trajectory_is_refused_naming_the_point(second, reason):
+    with pytest.raises(InputError, match=reason):
+        ROBOT.decode_trajectory_goal(trajectory(([1.0, 2.0], [0.0, 0.0]), second), 0.0)

@@ -28,5 +28,11 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   DEPENDENCIES ${dependencies}
 )
 
+# Most of the build goes into reading the same headers for each message, so each type support is
+# compiled as one file. The type descriptions in the generator's library would clash.
+get_directory_property(targets BUILDSYSTEM_TARGETS)
+list(FILTER targets INCLUDE REGEX "^${PROJECT_NAME}__rosidl_(typesupport_|generator_py$)")
+set_target_properties(${targets} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+
 ament_export_dependencies(rosidl_default_runtime)
 ament_package()

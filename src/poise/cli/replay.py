@@ -29,8 +29,9 @@ def replay(
     """Feed a recording through estimator, planner and tracker, and report the differences."""
     from poise.recording import replay as replaying
 
-    kind = None if controller is None else controller.value
-    report = replaying.replay(recording, overrides or (), kind, run_python)
+    report = replaying.replay(
+        recording, overrides or (), None if controller is None else controller.value, run_python
+    )
     if as_json:
         print(json.dumps({"identical": report.identical, **asdict(report)}))
         return

@@ -56,8 +56,12 @@ class _Inputs:
     def _measurements_for(self, estimate: Estimate) -> list[Measurement]:
         waiting, last = self.measurements, self._last
         if taken := _take_through(waiting, estimate.stamp):
+            if last is not None:
+                return taken[-1:]
             # The first estimate may have needed the joints of several publishers.
-            return taken if last is None else taken[-1:]
+            taken += _take_through(waiting, estimate.measured_at)
+            newest = {measurement.names: measurement for measurement in taken}
+            return [each for each in taken if newest[each.names] is each]
         if waiting and waiting[0].stamp == 0:
             # The estimator stamped it on arrival.
             return [replace(waiting.popleft(), stamp=estimate.stamp)]

@@ -98,7 +98,10 @@ class _Run:
     def feed(self, messages: Iterable[Message]) -> None:
         for message in messages:
             if isinstance(message, Output):
-                self.comparisons[type(message)].add_recorded(message)
+                # A recorder may hear answers for a while before it hears any measurement.
+                if self.start is not None:
+                    self.comparisons[type(message)].add_recorded(message)
+                    self.saw_release |= isinstance(message, Estimate) and message.held
                 continue
             if isinstance(message, Measurement):
                 self.now = message.stamp
@@ -113,7 +116,6 @@ class _Run:
             for answer in answers:
                 assert isinstance(answer, Output)
                 self.comparisons[type(answer)].add_replayed(answer)
-                self.saw_release |= isinstance(answer, Estimate) and answer.held
 
 
 def _notes(recording: Recording, run: _Run) -> list[str]:

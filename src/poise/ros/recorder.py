@@ -4,20 +4,24 @@ import os
 import signal
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from poise.core.messages import Estimate, Measurement
 from poise.recording.folder import check_folder
 from poise.ros.interfaces import load_interfaces
 from poise.ros.signals import end_with_parent, on_stop, stop_requests
 from poise.ros.transport import use_udp
+from poise.wire.channels import CHANNELS
 
 if TYPE_CHECKING:
     from poise.loop.wiring import Setup
     from poise.recording.writer import Bag
 
-__all__ = ["check_folder", "record"]
+__all__ = ["HEARING", "check_folder", "record"]
+
+HEARING = "poise/recording"
 
 _POLL_PERIOD = 0.05
 # The plant sends its safe action after the signal that ends every process.
@@ -32,25 +36,34 @@ def record(
     parent: int,
     on_built: Callable[[], object] = lambda: None,
 ) -> None:
-    """Write a bag into the new `folder`, until SIGINT, SIGTERM or the end of process `parent`."""
-    on_stop(signal.SIG_DFL)
-    end_with_parent(parent)
-    check_folder(folder)
-    # Imported here, so that a loop that is not recorded does not wait for them.
-    from poise.recording.cdr import typestore
-    from poise.recording.manifest import describe
-    from poise.recording.writer import Bag, Stream
+    """Write a bag into the new `folder`, until SIGINT, SIGTERM or the end of process `parent`.
 
-    typestore()
-    on_built()
-    load_interfaces()
-    use_udp()
-    from rclpy.node import Node
+    `on_built` is called once it has subscribed. It publishes the manifest on `HEARING` once it
+    hears the plant and the estimator: a replay is exact if the robot is let go after that.
+    """
+    # Until there is a bag to close, a signal only has to end any build of the messages.
+    on_stop(signal.default_int_handler)
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
+        end_with_parent(parent)
+        check_folder(folder)
+        # Imported here, so that a loop that is not recorded does not wait for them.
+        from poise.recording.cdr import typestore
+        from poise.recording.manifest import describe
+        from poise.recording.writer import Bag, Stream
 
-    from poise.ros.node import ros_context
+        typestore()
+        load_interfaces()
+        on_stop(signal.SIG_DFL)
+        use_udp()
+        from rclpy.node import Node
+        from std_msgs.msg import String
 
-    with stop_requests() as stop, ros_context(ros_arguments):
+        from poise.ros.node import ros_context
+        from poise.ros.topics import LATCHED
+
+        stack.enter_context(ros_context(ros_arguments))
         node = Node("poise_recorder", start_parameter_services=False)
+        stack.callback(node.destroy_node)
         subscriptions, streams, topics = [], [], {}
         for name, ros_type, qos, latched in _sources():
             subscription = node.create_subscription(ros_type, name, lambda _: None, qos, raw=True)
@@ -58,15 +71,23 @@ def record(
             subscriptions.append(subscription)
             streams.append(Stream(subscription.topic_name, type_name, latched))
             topics[name] = subscription.topic_name
+        manifest = describe(setup, "ros", topics)
+        on_built()
+        stop = stack.enter_context(stop_requests())
+        bag = stack.enter_context(closing(Bag(folder, streams, manifest, time.time_ns())))
         # This thread only: the middleware's keep their priority, and go on filling the queues.
         os.nice(_NICENESS)
-        with closing(Bag(folder, streams, describe(setup, "ros", topics), time.time_ns())) as bag:
-            while not stop:
-                time.sleep(_POLL_PERIOD)
-                _drain(subscriptions, bag)
-            time.sleep(_LINGER)
+        unheard = {topics[CHANNELS[kind].name] for kind in (Measurement, Estimate)}
+        while unheard and not stop:
+            time.sleep(_POLL_PERIOD)
+            unheard -= _drain(subscriptions, bag)
+        if not unheard:
+            node.create_publisher(String, HEARING, LATCHED).publish(String(data=manifest))
+        while not stop:
+            time.sleep(_POLL_PERIOD)
             _drain(subscriptions, bag)
-        node.destroy_node()
+        time.sleep(_LINGER)
+        _drain(subscriptions, bag)
 
 
 def _sources() -> Iterator[tuple[str, type, Any, bool]]:
@@ -87,8 +108,8 @@ def _sources() -> Iterator[tuple[str, type, Any, bool]]:
     yield "robot_description", String, every_latched, True
 
 
-def _drain(subscriptions: Sequence[Any], bag: "Bag") -> None:
-    """Write all that is waiting, in the order in which it came."""
+def _drain(subscriptions: Sequence[Any], bag: "Bag") -> set[str]:
+    """Return the topics that had messages waiting, after writing those in order of arrival."""
     now, batch = time.time_ns(), []
     for subscription in subscriptions:
         topic = subscription.topic_name
@@ -103,3 +124,4 @@ def _drain(subscriptions: Sequence[Any], bag: "Bag") -> None:
     for entry in sorted(batch, key=lambda entry: entry[1]):
         bag.write(*entry)
     bag.keep_up(now)
+    return {topic for topic, _, _ in batch}
