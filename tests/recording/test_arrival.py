@@ -47,8 +47,10 @@ def test_late_efforts_and_lost_measurements_give_the_same_estimates(cart, task, 
 
 
 def test_measurements_without_stamps_take_those_of_their_estimates(cart, task):
-    heard = [replace(m, stamp=0.0) if isinstance(m, Measurement) else m for m in cart[1]]
-    assert_same(estimates_from(task, in_order_of_arrival(heard)), of(Estimate, cart[1]))
+    # No ROS 2 clock reads zero, as the lockstep runner's does at first.
+    sent = [message for message in cart[1] if message.stamp > 0]
+    heard = [replace(m, stamp=0.0) if isinstance(m, Measurement) else m for m in sent]
+    assert_same(estimates_from(task, in_order_of_arrival(heard)), of(Estimate, sent))
 
 
 def test_joints_from_two_publishers_give_the_same_estimates(cart, task):
