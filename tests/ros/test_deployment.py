@@ -87,13 +87,14 @@ def test_the_planner_runs_apart_from_the_rest_and_takes_a_parameter_file(tmp_pat
             assert client.parameter("poise_planner", "controller").string_value == "lqr"
 
 
-def test_the_loop_outlives_its_recorder(tmp_path):
+def test_the_loop_waits_for_its_recorder_and_outlives_it(tmp_path):
     with (
         up("cartpole_swingup", "--record", tmp_path / "bag", *MARGINS) as poise,
         client_of(poise) as client,
     ):
         client.listen(Status, "poise/status")
-        assert list((tmp_path / "bag").iterdir())
+        client.wait_for(lambda: client.newest["poise/status"].elapsed)
+        assert client.node.count_publishers("/poise/recording") == 1
         os.kill(poise.pid_of("recorder"), signal.SIGKILL)
         client.wait_for(lambda: "unrecorded" in poise.output, timeout=20)
         died_at = client.newest["poise/status"].elapsed

@@ -88,7 +88,8 @@ def test_the_arm_follows_the_goals_of_another_program_and_refuses_bad_ones():
 def running():
     """A loop whose plant has taken its first command."""
     with up("cartpole_swingup", *MARGINS) as poise:
-        wait_for(lambda: "from the goal" in poise.output)
+        wait_for(lambda: "from the goal" in poise.output or poise.process.poll() is not None)
+        assert poise.process.poll() is None, poise.output
         yield poise
 
 

@@ -9,16 +9,17 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from poise.core.errors import InputError, unknown_name
+from poise.core.messages import Command
 from poise.loop.wiring import PARTS, Part, Setup
 from poise.ros.environment import ros_cache
 from poise.ros.overrides import check_overrides
-from poise.ros.recorder import check_folder, record
+from poise.ros.recorder import HEARING, check_folder, record
 from poise.ros.serve import serve
 from poise.ros.visitor import absolute, arguments_for, domain, spin_until, visitor
 
 RECORDER = "recorder"
 
-_RECORDERS_HEAD_START = 10.0
+_RECORDERS_HEAD_START = 15.0
 
 _log = logging.getLogger(__name__)
 
@@ -73,8 +74,8 @@ class Deployment:
 
         def then_wait() -> None:
             on_built()
-            # Every stream begins with the plant's first measurement.
-            if self.record and part.clocked:
+            # The robot is held until the first command, so none of its motion goes unrecorded.
+            if self.record and Command in part.outputs:
                 self._await_recorder()
 
         serve(part, setup, arguments, parent, then_wait)
@@ -116,11 +117,6 @@ class Deployment:
 
     def _await_recorder(self) -> None:
         with visitor("waiting", self._ros_arguments(RECORDER)) as node:
-            topic = node.resolve_topic_name("joint_states")
-
-            def listening() -> bool:
-                readers = node.get_subscriptions_info_by_topic(topic)
-                return any(reader.node_name == f"poise_{RECORDER}" for reader in readers)
-
-            if not spin_until(node, listening, _RECORDERS_HEAD_START):
-                _log.warning("The recorder has not appeared. The plant starts without it.")
+            topic = node.resolve_topic_name(HEARING)
+            if not spin_until(node, lambda: node.count_publishers(topic), _RECORDERS_HEAD_START):
+                _log.warning("The recorder does not hear the loop yet. Starting without it.")

@@ -34,14 +34,14 @@ def send_goal(
     goal: JointGoal | PoseGoal,
     namespace: str,
     patience: float,
-    on_feedback: Callable[[float, float], object],
+    on_feedback: Callable[[float, float], None],
 ) -> Ending:
     """Return how `goal` ended; SIGINT and SIGTERM cancel it. Feedback is a distance and an angle.
 
     Raises `InputError` if no Poise answers within `patience` seconds.
     """
     with visitor("goal", arguments_for(namespace)) as node:
-        client = ActionClient(node, MoveTo, _ACTION)
+        client: ActionClient = ActionClient(node, MoveTo, _ACTION)
         silence = InputError(
             f"No Poise answers in the namespace '{node.get_namespace()}'. Start one with "
             "`poise up`, or give the --namespace and ROS_DOMAIN_ID of the one that runs."

@@ -44,7 +44,7 @@ class Artist:
         else:
             pose = self._robot.frame_pose(target.position, self._frame)
             xyz, rotation = pose[:3, 3], pose[:3, :3]
-        ends = [] if rotation is None else xyz + _AXIS_LENGTH * rotation.T
+        ends = np.empty((0, 3)) if rotation is None else xyz + _AXIS_LENGTH * rotation.T
         way: list[Array] = []
         if isinstance(target, TrajectoryTarget):
             way = self._places(

@@ -14,8 +14,8 @@ from poise.core.errors import InputError
 from poise.loop.wiring import Setup
 from poise.ros.deployment import RECORDER, Deployment
 
-# Seconds that the nodes, and after them the recorder, get to end by themselves.
-_GRACE, _RECORDERS_GRACE = 1.0, 0.7
+# Seconds by which the nodes, and after them the recorder, must have ended by themselves.
+_GRACE, _RECORDERS_GRACE = 1.0, 1.6
 
 _log = logging.getLogger(__name__)
 
@@ -91,8 +91,9 @@ class NodeProcesses:
 
     def stop(self) -> None:
         """Return once no process is left."""
-        _end([process for process in self._processes if process.name != RECORDER], _GRACE)
-        _end(self._processes, _RECORDERS_GRACE)
+        now = time.monotonic()
+        _end([process for process in self._processes if process.name != RECORDER], now + _GRACE)
+        _end(self._processes, now + _RECORDERS_GRACE)
 
     def _dispensable(self, name: str) -> bool:
         return name == RECORDER and name not in self.building
@@ -118,10 +119,9 @@ class NodeProcesses:
         gc.collect()
 
 
-def _end(processes: Sequence[BaseProcess], grace: float) -> None:
+def _end(processes: Sequence[BaseProcess], deadline: float) -> None:
     for process in processes:
         process.terminate()
-    deadline = time.monotonic() + grace
     for process in processes:
         process.join(max(0.0, deadline - time.monotonic()))
         process.kill()
