@@ -8,6 +8,7 @@ Debian's iproute2, iputils-ping, libfaketime, vde-switch and vde-wirefilter.
 
 import argparse
 import os
+import signal
 import statistics
 import subprocess
 import sys
@@ -96,7 +97,13 @@ def episode(seed, skew, overrides):
     ) as planner:
         planner.pids()
         with Loop(*task, here, "--episode", overrides=overrides, prefix=on(ROBOT)) as robot:
-            return robot.report()
+            report = robot.report()
+    print(
+        f"  seed {seed}, {skew:+d} s: {1000 * report['distance']:.2f} mm",
+        report["reason"],
+        flush=True,
+    )
+    return report
 
 
 if __name__ == "__main__":
@@ -107,6 +114,8 @@ if __name__ == "__main__":
     options = parser.parse_args()
     if os.geteuid():
         sys.exit("Network namespaces need root. Run this with sudo.")
+    # So that the namespaces are removed after SIGTERM too.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with hosts():
         describe_link(options.skew)
         reports = [
@@ -117,7 +126,4 @@ if __name__ == "__main__":
         f"{sum(report['success'] for report in reports)} of {len(reports)} succeeded. Final "
         f"distance: median {statistics.median(distances):.2f}, worst {max(distances):.2f} mm."
     )
-    for seed, report in enumerate(reports):
-        if not report["success"]:
-            print(f"  seed {seed}: {report['reason']}")
     sys.exit(not all(report["success"] for report in reports))
