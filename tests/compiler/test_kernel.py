@@ -8,6 +8,7 @@ from poise.compiler.graph import Graph, symbols
 from poise.compiler.kernel import Kernel
 from poise.compiler.machine import lanes
 from poise.compiler.parameters import Parameters
+from poise.compiler.registers import LONGEST_WHOLE
 from poise.core.errors import InputError
 
 UNARY = (
@@ -107,3 +108,21 @@ def test_an_unsupported_operation_is_named():
     x = symbols(1)
     with pytest.raises(InputError, match="OP_ERFINV"):
         kernel_of([x], [ca.erfinv(x)])
+
+
+@both_widths
+def test_a_graph_that_is_cut_into_blocks_agrees_with_numpy(wide):
+    """Early values are still needed at the end, many cuts later."""
+
+    def churn(first, where):
+        x = first
+        for _ in range(LONGEST_WHOLE // 50):
+            x = 0.5 * x[where] + first
+        return x
+
+    order, x = list(np.random.default_rng(0).permutation(50)), symbols(50)
+    rows = np.random.default_rng(1).normal(size=(11, 50))
+    result = churn(x, order) + ca.SX.ones(50)
+    assert ca.Function("f", [x], [result], {"cse": True}).n_instructions() > LONGEST_WHOLE
+    (got,) = kernel_of([x], [result], wide=wide)(rows, rows=11)
+    assert got == pytest.approx(churn(rows.T, order).T + 1, rel=1e-12)

@@ -143,3 +143,60 @@ def test_the_api_loads_neither_ros_nor_the_simulator():
     )
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert done.stdout.strip() == "[]", done.stderr
+
+
+def repeating(first, second):
+    """Return a fault that keeps reporting the first reading of these slices of q and v."""
+    kept = []
+
+    def spoil(q, v):
+        kept[:] = kept or [q[first].copy(), None if v is None else v[second].copy()]
+        q[first] = kept[0]
+        if v is not None:
+            v[second] = kept[1]
+        return q, v
+
+    return spoil
+
+
+@pytest.mark.parametrize(
+    ("spoil", "overrides"),
+    [
+        (repeating(slice(7), slice(7)), []),
+        (repeating(slice(1), slice(0)), []),
+        (repeating(slice(7), slice(0)), ["sensors.velocity=false"]),
+        (lambda q, v: (q, 0 * v), []),
+        (lambda q, v: (q + np.eye(7)[1], v), []),
+        (lambda q, v: (q + np.eye(7)[1], v), ["sensors.velocity=false"]),
+    ],
+)
+def test_a_sensor_that_lies_trips_the_guard_before_the_motors_follow_it(rig, spoil, overrides):
+    task, controller, plant = rig("arm_reach", "goal={position: {joint1: 2.5}}", *overrides)
+    drive(task, controller, plant, 0.5)
+    u = drive(task, controller, plant, 0.08, spoil=spoil)
+    assert controller.guard.state == "tripped" and "cannot be trusted" in controller.guard.reason
+    assert u == pytest.approx(task.robot.gravity(task.start), abs=1.0)
+    assert plant.extremes()[2][0] < 1.5 * task.robot.velocity_limit[0]
+
+
+@pytest.mark.parametrize("glitch", [lambda q, v: (q + 1, v), lambda q, v: (q, v + 30)])
+def test_one_bad_reading_trips_nothing(rig, glitch):
+    task, controller, plant = rig("arm_reach")
+    drive(task, controller, plant, 0.3)
+    drive(task, controller, plant, 0.005, spoil=glitch)
+    drive(task, controller, plant, 2.0)
+    assert plant.frame_pose("tool")[:3, 3] == pytest.approx(task.target.xyz, abs=0.002)
+
+
+def test_a_clock_that_stands_still_trips_the_guard():
+    controller = poise.Controller(poise.load_task("cartpole_swingup"))
+    efforts = [controller.step(1.0, [0.0, 0.0])[0] for _ in range(4)]
+    assert efforts[0] != 0 == efforts[-1] and "not advanced" in controller.guard.reason
+
+
+def test_a_goal_or_a_controller_of_the_wrong_kind_is_refused():
+    task = poise.load_task("cartpole_swingup")
+    with pytest.raises(poise.InputError, match="JointGoal"):
+        poise.Controller(task).set_goal({"slider": 0.3})
+    with pytest.raises(poise.InputError, match="Did you mean 'lqr'"):
+        poise.Controller(task, kind="LQR")

@@ -186,3 +186,10 @@ def test_goals_move_the_running_robot_and_a_refused_one_changes_nothing():
 def test_a_swing_finds_out_how_much_heavier_the_robot_is(scale):
     estimates = messages_of(Estimate, "cartpole_swingup", f"simulator.mass_scale={scale}")
     assert estimates[-1].strength == pytest.approx([1 / scale], abs=0.07)
+
+
+def test_a_long_axis_reaches_a_goal_on_its_limit(tmp_path):
+    travel = '<limit lower="0" upper="3" effort="200" velocity="1"/>'
+    write_robot(tmp_path, link("b", 10, (0, 0, -1)), joint("x", "base", "b", "prismatic", travel))
+    (tmp_path / "task.yaml").write_text("robot: {urdf: robot.urdf}\ngoal: {position: {x: 3}}")
+    assert outcome(tmp_path / "task.yaml").reason == ""

@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from poise.core.targets import PoseTarget, rotation_error
+from poise.core.targets import PoseTarget
 from poise.model.envelope import derive_envelope
+from poise.model.equations import rotation_error
 from poise.model.inverse_kinematics import InverseKinematics
 from urdf_text import joint, link, write_robot
 

@@ -89,7 +89,7 @@ REFUSED = [
     (chain(LIMIT), {"locked": {"j1": 0}, "driven": ["j1"]}, "also in robot.locked"),
     (chain(LIMIT, mimic("j1")), {"driven": ["j2"]}, "'j2' mimics 'j1'"),
     (chain(LIMIT, LIMIT + mimic("j1", 1, 9)), {}, "'j2': its range leaves no room for 'j1'"),
-    (chain(*[LIMIT] * 65), {}, "the limit is 64"),
+    (chain(*[LIMIT] * 33), {}, "the limit is 32"),
     ([joint("j", "base", "a"), link("a", None)], {}, "'j': moves nothing that has inertia"),
     ([joint("j", "base", "a"), ON_AXIS], {}, "'j': moves nothing that has inertia"),
     ([joint("j", "base", "a"), link("a", moments=(1, 1, -1))], {}, "negative principal moment"),

@@ -140,3 +140,21 @@ def test_a_leader_wraps_only_if_a_turn_brings_its_follower_back(tmp_path, multip
     (tmp_path / "task.yaml").write_text("robot: {urdf: robot.urdf}\ngoal: {position: {j1: 1}}")
     difference = load_task(tmp_path / "task.yaml").robot.difference(np.array([7.0]), np.zeros(1))
     assert difference == pytest.approx([7 - wraps * math.tau])
+
+
+def test_an_arm_that_is_too_weak_is_never_swung():
+    weak = ["robot.effort_limit={joint2: 20}", "goal={position: {joint2: -1.5}}"]
+    assert isinstance(load_task("arm_reach", weak).derived.strategy, Reach)
+    level = load_task("pendulum_swingup", ["goal.position.hinge=1.5"])
+    assert isinstance(level.derived.strategy, Reach)
+
+
+def test_a_misspelt_xacro_argument_is_named_and_a_path_starts_here(tmp_path, monkeypatch):
+    argument = '<xacro:arg name="heavy" default="1"/>'
+    write_robot(tmp_path, argument, joint("hinge", "base", "rod"), link("rod", "$(arg heavy)"))
+    monkeypatch.chdir(tmp_path)
+    here = ["robot.urdf=robot.urdf", "goal.position.hinge=0"]
+    task = load_task("pendulum_swingup", [*here, "robot.xacro_args.heavy=3"])
+    assert task.robot.tree.links["rod"].mass == 3
+    with pytest.raises(InputError, match="Did you mean 'heavy'"):
+        load_task("pendulum_swingup", [*here, "robot.xacro_args.haevy=3"])

@@ -12,6 +12,7 @@ def check(
     as_json: JsonOption = False,
 ) -> None:
     """Check a task, and list its driven, passive, locked and mimic joints and its defaults."""
+    from poise.tasks.defaults import why_it_swings
     from poise.tasks.task import load_task
 
     loaded = load_task(task, overrides or ())
@@ -22,6 +23,7 @@ def check(
     }
     followers = {joint.name: (joint, joint.mimic) for joint in tree.joints if joint.mimic}
     strategy = type(derived.strategy).__name__.lower()
+    why = why_it_swings(loaded.robot, loaded.start, loaded.target)
     if as_json:
         fields = {
             "task": loaded.name,
@@ -34,6 +36,7 @@ def check(
             "frame": loaded.frame,
             "start": loaded.draw_start(seed).tolist(),
             "strategy": strategy,
+            "swings_because": why,
             **{key: getattr(derived, key) for key in ("rate", "duration", "horizon", "dt")},
         }
         print(json.dumps(fields))
@@ -49,3 +52,5 @@ def check(
         f"Strategy '{strategy}' at {derived.rate:g} Hz for {derived.duration:g} s, planning "
         f"{derived.horizon} steps of {derived.dt:.3g} s. Pose goals are for '{loaded.frame}'."
     )
+    if why:
+        print(f"It swings because {why}.")

@@ -11,6 +11,7 @@ import casadi as ca
 
 from poise.compiler.instructions import Instructions
 from poise.compiler.machine import ENTRY
+from poise.compiler.registers import Registers, live_at_cuts
 from poise.core.arrays import Expression
 
 
@@ -81,7 +82,7 @@ start:
   %count = load i64, ptr %frame
   br label %test
 test:
-  %row = phi i64 [0, %start], [%following, %body]
+  %row = phi i64 [0, %start], [%following, %again]
   %following = add i64 %row, {lanes}
   %left = sub i64 %count, %row
   %last = sub i64 %left, 1
@@ -89,6 +90,8 @@ test:
   br i1 %more, label %body, label %done
 body:
 {body}
+  br label %again
+again:
   br label %test
 done:
   ret i64 0
@@ -109,7 +112,8 @@ class _Translation:
         self._entries = [list(argument.sparsity().find()) for argument in (*inputs, *outputs)]
 
     def source(self) -> str:
-        setup, code = [], self._code
+        code = self._code
+        setup = [f"%work = alloca {code.type}, i64 {self._function.sz_w()}"]
         staged = [i for i in range(len(self._sizes)) if self._is_staged(i)]
         for i, size in enumerate(self._sizes):
             setup.append(f"%slot{i} = getelementptr ptr, ptr %frame, i64 {i + 1}")
@@ -161,10 +165,18 @@ class _Translation:
 
     def _evaluate(self) -> None:
         function, code = self._function, self._code
-        registers: dict[int, str] = {}
-        for k in range(function.n_instructions()):
-            operation = function.instruction_id(k)
-            sources, targets = function.instruction_input(k), function.instruction_output(k)
+        program = [
+            (
+                function.instruction_id(k),
+                function.instruction_input(k),
+                function.instruction_output(k),
+            )
+            for k in range(function.n_instructions())
+        ]
+        registers, cuts = Registers(code), live_at_cuts(program)
+        for k, (operation, sources, targets) in enumerate(program):
+            if k in cuts:
+                registers.next_block(cuts[k])
             if operation == ca.OP_CONST:
                 registers[targets[0]] = code.constant(function.instruction_constant(k))
             elif operation == ca.OP_INPUT and sources[0] in self._shared:
@@ -174,7 +186,8 @@ class _Translation:
                 address = self._address(*sources)
                 registers[targets[0]] = code.value(f"load {code.type}, ptr {address}")
             elif operation == ca.OP_OUTPUT:
+                value = registers[sources[0]]
                 address = self._address(self._first_output + targets[0], targets[1])
-                code.lines.append(f"store {code.type} {registers[sources[0]]}, ptr {address}")
+                code.lines.append(f"store {code.type} {value}, ptr {address}")
             else:
                 registers[targets[0]] = code.operation(operation, *(registers[i] for i in sources))

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from poise.core.arrays import Array, checked
+from poise.core.errors import InputError
 from poise.model.robot import Robot
 
 
@@ -20,6 +21,8 @@ class GaussianController:
     covariances: Array
 
     def mean(self, t: int, x: ArrayLike) -> Array:
+        if not 0 <= t < len(self.us):
+            raise InputError(f"t must be a step from 0 to {len(self.us) - 1}, not {t}.")
         error = self.robot.difference(checked("x", x, self.xs[t].shape), self.xs[t])
         return self.us[t] + self.gains[t] @ error
 

@@ -21,6 +21,8 @@ _TOLERANCE, _ROUNDS = 1e-4, 6
 # While a swing is this many units from its goal, each plan also tries some fresh guesses.
 _FAR, _FRESH_GUESSES = 0.6, 2
 _WORTH_SWITCHING = 1.1
+# Knots times joints squared. Beyond this, fresh guesses would take longer than a period.
+_LARGEST_SEARCHED = 2000
 
 
 class MPC:
@@ -101,7 +103,8 @@ class MPC:
         mend_limits(solver)
         if isinstance(problem.strategy, Swing) and elapsed > 0:
             away = problem.robot.difference(x[: problem.robot.n], self.goal) / problem.envelope.unit
-            fresh = _FRESH_GUESSES if np.abs(away).max() > _FAR else 0
+            quick = problem.horizon * problem.robot.n**2 <= _LARGEST_SEARCHED
+            fresh = _FRESH_GUESSES if quick and np.abs(away).max() > _FAR else 0
             search(solver, islice(self._guesses, fresh), _WORTH_SWITCHING)
 
     def _predict(self, estimate: Estimate, lead: float) -> Array:

@@ -14,6 +14,7 @@ from poise.core.messages import Applied, Estimate, Measurement
 from poise.core.settings import SensorSettings
 from poise.core.tally import Tally
 from poise.estimation.filters import ExtendedKalmanFilter, Filter, Sensor, UnscentedKalmanFilter
+from poise.estimation.plausibility import Plausibility
 from poise.estimation.process import ProcessNoise, robot_process
 from poise.estimation.readings import Readings
 from poise.model.robot import Robot
@@ -45,7 +46,15 @@ class Observer:
     robot counts as held still, and each measurement starts the filter afresh.
     """
 
-    def __init__(self, robot: Robot, sensors: SensorSettings, tuning: Tuning) -> None:
+    def __init__(
+        self,
+        robot: Robot,
+        sensors: SensorSettings,
+        tuning: Tuning,
+        plausibility: Plausibility | None = None,
+    ) -> None:
+        self._plausibility, self.fault = plausibility, ""
+        """What `plausibility` found wrong with the last measurement."""
         self._robot, self._sensors, self._tuning = robot, sensors, tuning
         self._process = robot_process(robot, tuning.noise, tuning.longest_step)
         n, size = robot.n, self._process.states
@@ -83,6 +92,8 @@ class Observer:
         if reading is None:
             return None
         values, sampled = reading.values, measurement.stamp - self._sensors.delay
+        if self._plausibility is not None and self._efforts:
+            self.fault = self._plausibility.fault(sampled, values, self._efforts[-1].effort)
         if reading.jumped:
             self._stamp, self._released = measurement.stamp, sampled if self._efforts else math.inf
             last = [Applied(sampled, applied.effort) for applied in list(self._efforts)[-1:]]

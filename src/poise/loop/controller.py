@@ -37,7 +37,7 @@ class Controller:
     def reset(self) -> None:
         """Start afresh towards the task's goal, and clear a tripped guard."""
         task, hardware = self._task, self._task.settings.hardware
-        self._observer, self._tracker = observer_for(task), Tracker(task)
+        self._observer, self._tracker = observer_for(task, guards=True), Tracker(task)
         self._commander = Commander(task, task.target)
         self._planner = Planner(task, task.target, self._kind, late=False)
         self.guard = (
@@ -46,11 +46,14 @@ class Controller:
             else Guard(task, hardware.adds_gravity, hardware.safe_action)
         )
         """Its `state` and `reason` say whether the safe action has latched, and why."""
+        self._repeats = 0
         self.estimate: Estimate | None = None
         """The newest estimate."""
 
     def set_goal(self, goal: Goal) -> None:
         """Head for a joint, pose or trajectory goal. A refused one raises, and the last stays."""
+        if not isinstance(goal, Goal):
+            raise InputError(f"Give a JointGoal, PoseGoal or TrajectoryGoal, not {goal!r}.")
         self._commander.submit(goal)
 
     def step(self, t: float, position: ArrayLike, velocity: ArrayLike | None = None) -> Array:
@@ -65,6 +68,10 @@ class Controller:
         q = checked("position", position, shape, finite=False)
         v = _NOTHING if velocity is None else checked("velocity", velocity, shape, finite=False)
         estimate = self._observer.observe(Measurement(t, self._names, q, v, _NOTHING))
+        self.guard.distrust(self._observer.fault)
+        self._repeats = 0 if estimate or self.estimate is None else self._repeats + 1
+        if self._repeats > self._task.derived.timeout * self._task.rate:
+            self.guard.distrust(f"the time t has not advanced in {self._repeats} calls")
         if estimate is not None:
             self.estimate = estimate
             for aim in self._commander.receive(t, estimate):

@@ -6,14 +6,18 @@ from itertools import compress
 from poise.core.component import Component, Health
 from poise.core.messages import Applied, Measurement, Message
 from poise.estimation.observer import Observer
+from poise.estimation.plausibility import Plausibility
 from poise.tasks.task import Task
 
 # The mean squared innovation over its predicted variance is 1 if the filter is consistent.
 _TOO_SURPRISING = 4.0
 
 
-def observer_for(task: Task) -> Observer:
-    return Observer(task.derived.envelope.robot, task.settings.sensors, task.derived.tuning)
+def observer_for(task: Task, *, guards: bool = False) -> Observer:
+    """Return the task's filter. One that `guards` the robot also checks the sensors."""
+    derived, sensors = task.derived, task.settings.sensors
+    checks = Plausibility(derived.envelope, sensors, 1 / task.rate) if guards else None
+    return Observer(derived.envelope.robot, sensors, derived.tuning, checks)
 
 
 class Estimator(Component):

@@ -24,7 +24,7 @@ class Guard:
 
     "hold" brakes and then keeps the position, "damp" only resists motion, and "zero" sends
     nothing. While measurements are stale, "hold" goes on from the model's prediction, and "damp"
-    sends nothing.
+    sends nothing. Once they cannot be trusted, "hold" only carries the weight that it last knew.
     """
 
     def __init__(
@@ -46,6 +46,7 @@ class Guard:
         self._last: Applied | None = None
         self._hold_at = np.zeros(self._robot.n)
         self._brake_until: float | None = None
+        self._distrusts, self._weight = False, np.zeros(self._robot.m)
 
     def accept(self, t: float, command: Command) -> None:
         """Take the command that arrived at `t`."""
@@ -60,6 +61,12 @@ class Guard:
         if self.state != "tripped":
             self.state, self.reason = "tripped", reason
 
+    def distrust(self, reason: str) -> None:
+        """If there is a `reason`, trip, and act without the estimate until reset."""
+        if reason:
+            self.trip(reason)
+            self._distrusts = True
+
     def reset(self, t: float) -> None:
         """Release the latch, or refuse while no fresh command could take over."""
         if self.state != "tripped":
@@ -67,6 +74,7 @@ class Guard:
         if self._command is not None and t - self._command.stamp > self._timeout:
             raise InputError(f"No fresh command has come for {t - self._command.stamp:.3f} s.")
         self.state, self.reason = "waiting" if self._command is None else "active", ""
+        self._distrusts = False
 
     def is_due(self, t: float) -> bool:
         """Return whether the robot is moving, and no command has come for the last period."""
@@ -81,11 +89,15 @@ class Guard:
             self.trip(f"no measurement of every joint came for {t - estimate.measured_at:.3f} s")
         if self._command is not None and t - self._command.stamp > self._timeout:
             self.trip(f"no fresh command came for {t - self._command.stamp:.3f} s")
-        effort, gravity = self._effort(t, estimate, blind)
+        if self._distrusts:
+            gravity = self._weight
+            effort = gravity if self._adds_gravity or self._safe_action == "hold" else 0 * gravity
+        else:
+            effort, gravity = self._effort(t, estimate, blind)
         if not math.isfinite(effort.sum() + gravity.sum()):
             self.trip("the estimate of the state was not finite")
             effort = gravity = np.zeros(self._robot.m)
-        limit = self._robot.effort_limit
+        limit, self._weight = self._robot.effort_limit, gravity.copy()
         added = gravity if self._adds_gravity else 0.0
         to_drive = np.minimum(np.maximum(effort - added, -limit), limit)
         self._last = Applied(t, np.minimum(np.maximum(to_drive + added, -limit), limit))

@@ -84,6 +84,6 @@ def run_episode(setup: Setup, watch: Callable[[Message], None] | None = None) ->
                     return message
                 if message.guard == "waiting" and message.stamp * setup.task.rate > _PATIENCE:
                     raise InputError(
-                        f"{setup.task.path}: cost: no plan from the start is finite. "
-                        "Check the cost's terms, and planner.dt."
+                        f"{setup.task.path}: no plan from the start is finite. "
+                        "Raise rate, lower planner.dt, or check any cost terms of your own."
                     )

@@ -44,6 +44,7 @@ class Planner(Component):
         self, task: Task, target: Target, kind: ControllerKind = "mpc", *, late: bool = True
     ) -> None:
         self._robot, period = task.robot, 1 / task.rate
+        check_adjustment(Adjustment(kind, {}), ())
         self._mpc = MPC(task.running_problem, task.derived.iterations, kind)
         self._lead = period if late else 0.0
         self._interval = task.derived.dt - min(period, task.derived.dt) / 2

@@ -24,7 +24,7 @@ class Simulation(Component):
 
     def __init__(self, task: Task, seed: int, gui: bool = False) -> None:
         settings, self._period = task.settings, 1 / task.rate
-        self._observer = observer_for(task)
+        self._observer = observer_for(task, guards=True)
         self._guard = Guard(task, settings.simulator.adds_gravity)
         self.plant = BulletPlant(
             task.simulated_tree,
@@ -47,6 +47,7 @@ class Simulation(Component):
         self._advance(t)
         measurement = self.plant.measure(t)
         self._estimate = self._observer.observe(measurement) or self._estimate
+        self._guard.distrust(self._observer.fault)
         messages: list[Message] = [measurement]
         if self._guard.is_due(t):
             messages += self._act(t)

@@ -11,7 +11,7 @@ from poise.model.equations import Equations
 from poise.model.poses import point_inertia, resting_pose
 from poise.model.tree import Joint, Link, Tree
 
-MAX_MOVING_JOINTS = 64
+MAX_MOVING_JOINTS = 32
 
 _LEAST_INERTIA = 1e-14
 """kg or kg·m². Anything less is the rounding error of a body that has none."""

@@ -6,7 +6,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-from poise.core.errors import InputError
+from poise.core.errors import InputError, unknown_name
 from poise.core.files import read_bytes
 from poise.model.packages import PACKAGE_SCHEME, find_package, missing_package
 
@@ -52,6 +52,22 @@ def _needs_xacro(element: Element) -> bool:
     return "xacro" in namespace or any("${" in value or "$(" in value for value in values)
 
 
+class _Arguments(dict[str, str]):
+    """Notes which arguments a file declares or uses, as xacro ignores the others."""
+
+    def __init__(self, given: Mapping[str, str]) -> None:
+        super().__init__(given)
+        self.asked: set[str] = set()
+
+    def __contains__(self, name: object) -> bool:
+        self.asked.add(str(name))
+        return super().__contains__(name)
+
+    def __getitem__(self, name: str) -> str:
+        self.asked.add(name)
+        return super().__getitem__(name)
+
+
 def _expand(content: bytes, path: Path, xacro_args: Mapping[str, str]) -> bytes:
     # Imported here because a plain URDF should not pay for it at start-up.
     import xacro
@@ -61,17 +77,22 @@ def _expand(content: bytes, path: Path, xacro_args: Mapping[str, str]) -> bytes:
         # An absent package matters only if a file in it is opened.
         return str(find_package(name, path.parent) or PACKAGE_SCHEME + name)
 
+    arguments = _Arguments(xacro_args)
     # xacro has no hook for $(find), and its own needs a ROS installation.
     original, substitution_args._eval_find = substitution_args._eval_find, find
     try:
         xacro.init_stacks(str(path))
         document = xacro.parse(io.BytesIO(content))
-        xacro.process_doc(document, mappings=dict(xacro_args))
-        return bytes(document.toxml(encoding="utf-8"))
+        xacro.process_doc(document, mappings=arguments)
     except Exception as error:  # A xacro file evaluates Python, so it can raise anything.
         raise InputError(f"xacro: {_explain(error)}") from None
     finally:
         substitution_args._eval_find = original
+    for name in set(xacro_args) - arguments.asked:
+        raise InputError(
+            f"robot.xacro_args: {unknown_name('argument', name, sorted(arguments.asked))}"
+        )
+    return bytes(document.toxml(encoding="utf-8"))
 
 
 def _explain(error: Exception) -> str:

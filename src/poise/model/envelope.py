@@ -70,7 +70,9 @@ def derive_envelope(
     alone = np.minimum(1 / load.max(axis=(0, 1)), enough)
     braking = np.full(robot.n, np.inf)
     braking[driven] = _BRAKING_SHARE * alone / max(1.0, (load @ alone).max())
-    margin = np.minimum(0.0035 * unit + position_noise, span / 20)
+    # Two margins must fit in a goal's tolerance, which is 0.01 rad or 5 mm.
+    margin = np.minimum(0.0035 * unit, np.where(robot.prismatic, 0.0015, 1.0))
+    margin = np.minimum(margin + position_noise, span / 20)
     return Envelope(robot, size, unit, braking, reaction, margin)
 
 

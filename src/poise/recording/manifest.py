@@ -60,7 +60,7 @@ def describe(setup: Setup, runner: Runner, topics: Mapping[str, str]) -> str:
     """Return the manifest of `setup` as JSON."""
     task, settings = setup.task, setup.task.settings
     residuals = {
-        i: (task.path.parent / term.function.rpartition(":")[0]).read_text(errors="replace")
+        i: (task.folder / term.function.rpartition(":")[0]).read_text(errors="replace")
         for i, term in _python_terms(settings).items()
     }
     return Manifest(

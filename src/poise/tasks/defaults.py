@@ -20,11 +20,12 @@ from poise.estimation.process import ProcessNoise
 from poise.model.envelope import Envelope, derive_envelope, size_of
 from poise.model.robot import Robot
 from poise.model.tree import GRAVITY, Joint
-from poise.tasks.schema import MAX_HORIZON, TaskSettings
+from poise.tasks.schema import TaskSettings
 
 _REACH_RATE, _REACH_DT, _REACH_HORIZON, _REACH_RAMP = 200.0, 0.02, 30, 0.05
 # In rad/s. The filter is much the faster, which keeps a payload on a light wrist well damped.
 _REACH_BANDWIDTH, _FILTER_BANDWIDTH = 15.0, 120.0
+_MOST_SWUNG_JOINTS, _LONGEST_SWING_HORIZON = 2, 300
 
 
 @dataclass(frozen=True)
@@ -51,12 +52,7 @@ class Derived:
 
 def derive(settings: TaskSettings, robot: Robot, start: Array, target: Target) -> Derived:
     """Return the defaults for reaching, or for swinging if the motors cannot simply carry it."""
-    if not isinstance(target, JointTarget):
-        goal, strong = start, True
-    else:
-        goal = target.position
-        path = start + np.linspace(0, 1, 33)[:, None] * robot.difference(goal, start)
-        strong = bool((np.abs(robot.statics(path)[1][:, robot.driven]) < robot.effort_limit).all())
+    goal = target.position if isinstance(target, JointTarget) else start
     for key, q in (("start", start), ("goal", goal)):
         mass = robot.mass_matrix(q)
         scale = np.sqrt(np.diag(mass)) + 1e-150
@@ -65,9 +61,24 @@ def derive(settings: TaskSettings, robot: Robot, start: Array, target: Target) -
                 f"{key}.position: there some joints can move together without moving any mass. "
                 "Choose another pose, or set robot.armature."
             )
-    if strong and robot.m == robot.n:
-        return _for_reaching(settings, robot, start)
-    return _for_swinging(settings, robot, start, goal)
+    if why_it_swings(robot, start, target):
+        return _for_swinging(settings, robot, start, goal)
+    return _for_reaching(settings, robot, start)
+
+
+def why_it_swings(robot: Robot, start: Array, target: Target) -> str:
+    """Return why the robot must swing to its goal, or "" if it reaches for it."""
+    if passive := [name for name in robot.joint_names if name not in robot.driven_names]:
+        return f"no motor drives {', '.join(passive)} (see robot.driven and robot.effort_limit)"
+    # Nobody expects an arm to fling itself about. One that is too weak just stops short.
+    if robot.n > _MOST_SWUNG_JOINTS or not isinstance(target, JointTarget):
+        return ""
+    path = start + np.linspace(0, 1, 33)[:, None] * robot.difference(target.position, start)
+    load = np.abs(robot.statics(path)[1]) / robot.effort_limit
+    if load.max() < 1 or load[-1].max() >= 1:
+        return ""
+    name = robot.joint_names[int(load.max(axis=0).argmax())]
+    return f"on the way, gravity takes {load.max():.2g} times the effort limit of {name}"
 
 
 def _for_reaching(settings: TaskSettings, robot: Robot, start: Array) -> Derived:
@@ -94,7 +105,8 @@ def _for_reaching(settings: TaskSettings, robot: Robot, start: Array) -> Derived
     unknown = np.r_[0.1 * speed, 0.1 * robot.effort_limit]
     return Derived(
         rate=rate,
-        duration=settings.duration or math.ceil(travel + 25 / bandwidth + settings.success.hold),
+        duration=settings.duration
+        or math.ceil(travel + 25 / bandwidth + 6 * ramp + settings.success.hold),
         longest_move=travel + 25 / bandwidth,
         dt=dt,
         horizon=horizon,
@@ -135,7 +147,7 @@ def _for_swinging(settings: TaskSettings, robot: Robot, start: Array, goal: Arra
     # Pumping energy in takes longer in proportion as the motors are weaker than gravity.
     weakness = float(np.clip(natural / robot.effort_limit, 1.0, 20.0).min())
     span = (9.0 + 3.5 * weakness) / slow
-    horizon = planner.horizon or min(math.ceil(span / dt), MAX_HORIZON)
+    horizon = planner.horizon or min(math.ceil(span / dt), _LONGEST_SWING_HORIZON)
     usable = np.minimum(robot.effort_limit, 1.5 * natural)
     # Effort is dear, so that plans leave some of it for feedback; the more so if that is late.
     caution = max(1.0, slow * (period + sensors.delay) / 0.35) ** 0.4

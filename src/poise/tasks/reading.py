@@ -31,6 +31,11 @@ def read_settings(path: Path, model: type[S], overrides: Sequence[str] = ()) -> 
     with located(path):
         data = _load(read_bytes(path, MAX_BYTES))
         if not isinstance(data, dict):
+            if isinstance(data, str) and "<robot" in data:
+                raise InputError(
+                    "is a robot, not a task. Give a YAML file with the lines "
+                    f"'robot: {{urdf: {path.name}}}' and 'goal: {{position: {{JOINT: VALUE}}}}'."
+                )
             problem = "is empty" if data is None else "does not hold a block of keys"
             keys = ", ".join(model.model_fields)
             raise InputError(f"{problem}. Write lines of the form 'key: value', from: {keys}.")

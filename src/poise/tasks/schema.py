@@ -51,7 +51,7 @@ class SuccessSettings(Settings):
     """For each joint of a joint goal, or in metres for a frame goal."""
     angle_tolerance: Positive | None = None
     """In radians, for a frame goal with an orientation."""
-    hold: NonNegative = 1.0
+    hold: Annotated[float, Field(ge=0, le=MAX_DURATION)] = 1.0
 
 
 class PlannerSettings(Settings):

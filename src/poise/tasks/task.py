@@ -51,7 +51,9 @@ class Task:
 
     def __init__(self, settings: TaskSettings, path: Path) -> None:
         self.settings, self.path, self.name = settings, path, path.stem
-        self.robot = robot = Robot(load_tree(settings.robot, path.parent))
+        # A bundled task names no file of its own, so any path comes from the user's overrides.
+        self.folder = Path.cwd() if path.parent == _BUNDLED else path.parent
+        self.robot = robot = Robot(load_tree(settings.robot, self.folder))
         with located("start.position"):
             neutral = np.array([_neutral(joint) for joint in robot.tree.moving])
             self.start = with_positions(robot, settings.start.position, neutral)
@@ -66,10 +68,10 @@ class Task:
             if lump(robot.tree)[1][self.frame][0] == ROOT:
                 raise InputError(f"no joint moves '{self.frame}'. Name a link such as the tool.")
         self.target = self._target()
-        self._terms = build_terms(settings, robot, self.frame, path.parent)
+        self._terms = build_terms(settings, robot, self.frame, self.folder)
         self._check_success()
         self.simulated_tree = self._simulated_tree()
-        self.scene = path.parent / settings.simulator.scene if settings.simulator.scene else None
+        self.scene = self.folder / settings.simulator.scene if settings.simulator.scene else None
         if self.scene:
             with located("simulator.scene"):
                 read_scene(self.scene)
@@ -152,7 +154,7 @@ class Task:
         if settings.simulator.urdf is not None:
             with located("simulator.urdf"):
                 other = settings.robot.model_copy(update={"urdf": settings.simulator.urdf})
-                tree = load_tree(other, self.path.parent)
+                tree = load_tree(other, self.folder)
                 check_names("link", [self.frame], tree.links)
                 joints = [(j.name, j.role) for j in tree.moving]
                 if joints != (wanted := [(j.name, j.role) for j in self.robot.tree.moving]):
