@@ -21,6 +21,8 @@ _SPEED_SLACK = 0.2
 _OVERSPEED = 5.0
 # More of its effort limit than any joint's friction takes.
 _BREAKAWAY = 0.3
+# Seconds by which a stamp may be off, and that a coarse encoder takes to show a start.
+_JITTER, _LEAST_PATIENCE = 0.001, 0.01
 
 _FAULTS = (
     "its position jumped, or does not agree with its velocity",
@@ -66,7 +68,7 @@ class Plausibility:
             unmeasured_speed=_OVERSPEED * robot.velocity_limit,
             effort=effort + [joint.friction for joint in robot.tree.moving],
             circular=robot.circular,
-            patience=np.array([sensors.delay + period / 2]),
+            patience=np.array([sensors.delay + max(period / 2, _LEAST_PATIENCE)]),
         )
         self._now = np.zeros((4, n))
         memory = _Memory(*np.full((len(_Memory._fields), n), np.nan))
@@ -99,7 +101,10 @@ def _check(now: Array, last: _Memory, allowed: _Allowances) -> int:
         if math.isfinite(speed):
             slack = allowed.speed[i] + _SPEED_SLACK * min(abs(v), abs(last.velocity[i]))
             slack += min(0.5 * abs(v - last.velocity[i]), allowed.unmeasured_speed[i])
-        if dt > 0.0 and abs(moved) > allowed.distance[i] + slack * dt:
+        if (
+            dt > 0.0
+            and abs(moved) > allowed.distance[i] + slack * dt + abs(expected) / dt * _JITTER
+        ):
             # A lone outlier is the filter's to drop. After a second, start from the new reading.
             if last.doubted[i] != 1.0:
                 last.doubted[i] = 1.0
