@@ -98,11 +98,8 @@ def episode(seed, skew, overrides):
         planner.pids()
         with Loop(*task, here, "--episode", overrides=overrides, prefix=on(ROBOT)) as robot:
             report = robot.report()
-    print(
-        f"  seed {seed}, {skew:+d} s: {1000 * report['distance']:.2f} mm",
-        report["reason"],
-        flush=True,
-    )
+    outcome = report["reason"] or f"{1000 * report['distance']:.2f} mm"
+    print(f"  seed {seed}, {skew:+d} s: {outcome}", flush=True)
     return report
 
 
@@ -121,9 +118,9 @@ if __name__ == "__main__":
         reports = [
             episode(seed, options.skew * (-1) ** seed, options.set) for seed in range(options.runs)
         ]
-    distances = [1000 * report["distance"] for report in reports]
-    print(
-        f"{sum(report['success'] for report in reports)} of {len(reports)} succeeded. Final "
-        f"distance: median {statistics.median(distances):.2f}, worst {max(distances):.2f} mm."
-    )
-    sys.exit(not all(report["success"] for report in reports))
+    # After a trip the distance is from where the arm stopped, so only successes have one.
+    distances = [1000 * report["distance"] for report in reports if report["success"]]
+    print(f"{len(distances)} of {len(reports)} succeeded.")
+    if distances:
+        print(f"Distance: median {statistics.median(distances):.2f}, worst {max(distances):.2f} mm")
+    sys.exit(len(distances) < len(reports))
