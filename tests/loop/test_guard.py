@@ -108,6 +108,7 @@ def test_a_dead_tracker_latches_hold_and_the_arm_stops_where_it_is(bench, adds_g
     assert arm.status.guard == "tripped" and "command" in arm.status.reason
     arm.run(1.0)
     stopped = arm.state()[0]
+    assert arm.status.distance > 0.1
 
     arm.loop.components["tracker"] = tracker
     arm.run(2.0)

@@ -10,9 +10,9 @@ from sensor_msgs.msg import JointState
 from poise.core.component import Component
 from poise.core.errors import InputError
 from poise.core.messages import Applied, Estimate, JointGoal, Measurement
-from poise.ros.convert import Converter
 from poise.ros.node import ComponentNode, ros_context
 from poise.ros.topics import TOPICS
+from poise.wire.convert import Converter
 
 ROBOT = Converter("crane", ["a"], ["a"])
 ONE = np.ones(1)

@@ -55,7 +55,9 @@ class Simulation(Component):
 
     def receive(self, t: float, message: Message) -> Sequence[Message]:
         if isinstance(message, Aim):
-            self._judge.target = message.target
+            # After a trip the aim is wherever the robot stops, which says nothing of the goal.
+            if self._guard.state != "tripped":
+                self._judge.target = message.target
         elif isinstance(message, Stop):
             self._guard.trip(message.reason)
             self._advance(t)

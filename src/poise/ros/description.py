@@ -15,7 +15,8 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import String
 
-from poise.core.errors import InputError
+from poise.core.errors import InputError, located
+from poise.model.document import is_plain
 from poise.model.packages import PACKAGE_SCHEME, locate
 from poise.model.poses import resting_pose, rpy_of
 from poise.model.tree import Joint, Tree
@@ -90,6 +91,10 @@ def override_from_topic(namespace: str) -> str:
         listener.join()
     if isinstance(answer, InputError):
         raise answer
+    # xacro evaluates Python, and anyone on the network may have sent this.
+    with located(TOPIC):
+        if not is_plain(answer):
+            raise InputError("it holds xacro. Publish the expanded URDF.")
     path = ros_cache() / _FOLDER / f"{TOPIC}_{hashlib.sha256(answer).hexdigest()[:16]}.urdf"
     path.parent.mkdir(exist_ok=True)
     with FileLock(path.with_suffix(".lock")):

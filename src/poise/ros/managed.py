@@ -12,10 +12,10 @@ from poise.core.component import Component
 from poise.core.errors import InputError
 from poise.core.messages import Adjustment, Aim, Message, Reset, Stop
 from poise.loop.wiring import Part, Setup
-from poise.ros.convert import Converter
 from poise.ros.diagnostics import Diagnostics
 from poise.ros.node import ComponentNode
 from poise.ros.parameters import declare_parameters
+from poise.wire.convert import Converter
 
 _DONE = TransitionCallbackReturn.SUCCESS
 

@@ -15,8 +15,8 @@ from rclpy.signals import SignalHandlerOptions
 from poise.core.component import Component
 from poise.core.errors import InputError
 from poise.core.messages import Adjustment, Message
-from poise.ros.convert import Converter
 from poise.ros.topics import TOPICS, Topic
+from poise.wire.convert import Converter
 
 _WAKE_PERIOD = 0.1
 _MOST_REFUSALS, _REPEAT_AFTER = 10, 5.0

@@ -88,8 +88,8 @@ def _await_components(nodes: NodeProcesses, display: StatusLine) -> None:
 
 def _listener(node: Node, setup: Setup, progress: Progress) -> Callable[[], None]:
     """Return a function that waits briefly for a status, and notes it in `progress`."""
-    from poise.ros.convert import Converter
     from poise.ros.topics import TOPICS
+    from poise.wire.convert import Converter
 
     topic, converter = TOPICS[Status], Converter.of(setup.task.robot.tree)
 

@@ -35,11 +35,12 @@ def use_udp() -> None:
     middleware = rclpy.get_rmw_implementation_identifier()
     if not middleware.startswith("rmw_fastrtps") or any(map(os.environ.get, _USERS_OWN)):
         return
-    if os.environ.get(_RANGE) != "LOCALHOST":
-        os.environ["FASTDDS_BUILTIN_TRANSPORTS"] = "UDPv4"
-        return
-    # For LOCALHOST, ROS adds shared memory whatever else is set, so a profile takes its place.
-    profile = Path(__file__).with_name("loopback.xml").resolve(strict=True)
+    if os.environ.get(_RANGE) == "LOCALHOST":
+        # For LOCALHOST, ROS adds shared memory whatever else is set, so a profile takes its place.
+        name, settings = "loopback.xml", {_RANGE: "SYSTEM_DEFAULT"}
+    else:
+        name, settings = "subnet.xml", {"FASTDDS_BUILTIN_TRANSPORTS": "UDPv4"}
+    profile = Path(__file__).with_name(name).resolve(strict=True)
     for package, variable in _PROFILE.items():
         if (ros_prefix() / "share" / package).is_dir():
-            os.environ.update({_RANGE: "SYSTEM_DEFAULT", variable: str(profile)})
+            os.environ.update({**settings, variable: str(profile)})

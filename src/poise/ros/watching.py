@@ -13,9 +13,9 @@ from poise.core.errors import InputError
 from poise.core.messages import Aim, Plan
 from poise.loop.wiring import Setup
 from poise.ros import description
-from poise.ros.convert import Converter
 from poise.ros.markers import Artist
 from poise.ros.topics import TOPICS
+from poise.wire.convert import Converter
 
 _PERIOD = 0.1
 
