@@ -70,6 +70,14 @@ def test_the_robot_comes_from_a_description_that_was_published_before():
             assert client.node.count_publishers("/cart/robot_description") == 1
 
 
+def test_xacro_from_the_topic_is_never_evaluated():
+    with client_of(None) as client:
+        publisher = client.node.create_publisher(String, "robot_description", LATCHED)
+        publisher.publish(String(data='<robot name="${1 + 1}"/>'))
+        with up("cartpole_swingup", "--robot-from-topic") as poise:
+            assert poise.process.wait(PATIENCE) == 2 and "expanded URDF" in poise.output
+
+
 def test_the_planner_runs_apart_from_the_rest_and_takes_a_parameter_file(tmp_path):
     parameters = tmp_path / "parameters.yaml"
     parameters.write_text("poise_planner: {ros__parameters: {controller: lqr}}")
