@@ -1,6 +1,7 @@
 """A client in plain rclpy that commands and inspects a running loop."""
 
 import time
+from collections import defaultdict
 from contextlib import contextmanager
 
 import rclpy
@@ -70,8 +71,10 @@ class Operator:
             ).success
 
     def report(self, node):
+        """Return the node's last diagnostics. What it has not reported yet is empty."""
         status = self.reports.get(node, DiagnosticStatus())
-        return {"message": status.message, **{pair.key: pair.value for pair in status.values}}
+        values = {pair.key: pair.value for pair in status.values}
+        return defaultdict(str, message=status.message, **values)
 
 
 @contextmanager

@@ -102,7 +102,8 @@ def test_the_loop_waits_for_its_recorder_and_outlives_it(tmp_path):
     ):
         client.listen(Status, "poise/status")
         client.wait_for(lambda: client.newest["poise/status"].elapsed)
-        assert client.node.count_publishers("/poise/recording") == 1
+        client.wait_for(lambda: client.node.count_publishers("/poise/recording"), timeout=20)
+        assert "Starting without it" not in poise.output
         os.kill(poise.pid_of("recorder"), signal.SIGKILL)
         client.wait_for(lambda: "unrecorded" in poise.output, timeout=20)
         died_at = client.newest["poise/status"].elapsed
