@@ -15,6 +15,7 @@ from poise.cli.options import (
     ControllerOption,
     GuiOption,
     JsonOption,
+    LearnedOption,
     SeedOption,
     SetOption,
     TaskArgument,
@@ -30,6 +31,7 @@ def run(
     overrides: SetOption = None,
     seed: SeedOption = 0,
     controller: ControllerOption = ControllerChoice.mpc,
+    learned: LearnedOption = None,
     gui: GuiOption = False,
     record: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Record every message into this new folder.")
@@ -43,7 +45,7 @@ def run(
     from poise.loop.wiring import Setup
     from poise.tasks.task import load_task
 
-    loaded, clock_offsets = load_task(task, overrides or ()), list[float]()
+    loaded, clock_offsets = load_task(task, overrides or (), learned), list[float]()
     setup = Setup(loaded, seed, controller.value, gui)
 
     def watch(message: Message) -> None:
@@ -66,6 +68,7 @@ def evaluate(
     overrides: SetOption = None,
     seed: SeedOption = 0,
     controller: ControllerOption = ControllerChoice.mpc,
+    learned: LearnedOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Run episodes with the seeds from --seed on, and count successes. Exit 1 if any fails."""
@@ -77,7 +80,7 @@ def evaluate(
     from poise.loop.wiring import Setup
     from poise.tasks.task import load_task
 
-    loaded, console = load_task(task, overrides or ()), Console(stderr=True)
+    loaded, console = load_task(task, overrides or (), learned), Console(stderr=True)
     seeds = range(seed, seed + episodes)
     shown = track(
         seeds, "Episodes", console=console, transient=True, disable=not console.is_terminal
@@ -99,12 +102,12 @@ def evaluate(
 @contextmanager
 def _recording(setup: "Setup", folder: Path) -> Iterator[Callable[["Message"], None]]:
     """Yield what records a message. SIGINT and SIGTERM close the bag between two periods."""
+    from poise.core.folders import check_new_folder
     from poise.core.messages import Measurement
-    from poise.recording.folder import check_folder
     from poise.recording.writer import LockstepRecorder
     from poise.ros.signals import stop_requests
 
-    check_folder(folder)
+    check_new_folder(folder, "--record")
     with ExitStack() as stack:
         # Not before the first message: a refused task leaves no folder, and compiling can be ended.
         @cache

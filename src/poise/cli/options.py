@@ -1,6 +1,7 @@
 """The arguments and options that several commands share."""
 
 from enum import Enum
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -23,4 +24,11 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object.
 ControllerOption = Annotated[
     ControllerChoice, typer.Option(help="Re-plan with iLQR, or only regulate with LQR.")
 ]
+LearnedOption = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Control with what `poise learn` left here.")
+]
 GuiOption = Annotated[bool, typer.Option("--gui", help="Show the robot in PyBullet's window.")]
+OutOption = Annotated[Path, typer.Option(metavar="DIR", help="A new folder for the results.")]
+OverwriteOption = Annotated[
+    bool, typer.Option("--overwrite", help="Replace the results that are in --out already.")
+]

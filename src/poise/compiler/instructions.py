@@ -31,8 +31,8 @@ _C_LIBRARY = {
     getattr(ca, f"OP_{name.upper()}"): name
     for name in (
         *("tan", "asin", "acos", "atan", "atan2", "hypot", "erf", "remainder"),
-        *("exp", "expm1", "log", "log1p", "pow"),
-        *("sinh", "cosh", "tanh", "asinh", "acosh", "atanh"),
+        *("expm1", "log", "log1p", "pow"),
+        *("sinh", "cosh", "asinh", "acosh", "atanh"),
     )
 } | {ca.OP_CONSTPOW: "pow"}
 
@@ -40,6 +40,12 @@ _C_LIBRARY = {
 _PI_REST = math.sin(math.pi)
 # Enough of Taylor's series that the first term left out is below rounding on [−π/2, π/2].
 _TAYLOR_TERMS = 11
+# The same for eʳ − 1 on |r| ≤ ln(2)/2.
+_EXPONENTIAL_TERMS = 13
+# ln(2) in two parts. The first is so short that its multiples are exact.
+_LN2_HEAD, _LN2_REST = 0.6931471803691238, 1.9082149292705877e-10
+# Beyond these, eˣ is no normal double, and tanh(x) rounds to ±1.
+_LEAST_EXPONENT, _MOST_EXPONENT, _SATURATED = -708.0, 709.4, 20.0
 
 
 class Instructions:
@@ -95,6 +101,19 @@ class Instructions:
                 return self._arithmetic("fdiv", one, a)
             case ca.OP_SIN | ca.OP_COS:
                 return self._sinusoid(a, first_power=int(operation == ca.OP_SIN))
+            case ca.OP_EXP:
+                power, rest = self._exponential(self._clip(a, _LEAST_EXPONENT, _MOST_EXPONENT))
+                value = self._arithmetic("fmul", power, self._arithmetic("fadd", rest, one))
+                value = self._select("olt", a, self.constant(_LEAST_EXPONENT), zero, value)
+                most, endless = self.constant(_MOST_EXPONENT), self.constant(math.inf)
+                return self._select("ogt", a, most, endless, value)
+            case ca.OP_TANH:
+                twice = self._clip(self._arithmetic("fadd", a, a), -2 * _SATURATED, 2 * _SATURATED)
+                power, rest = self._exponential(twice)
+                parts = self._arithmetic("fmul", power, rest), self._arithmetic("fsub", power, one)
+                less_one = self._arithmetic("fadd", *parts)
+                plus_one = self._arithmetic("fadd", less_one, self.constant(2.0))
+                return self._arithmetic("fdiv", less_one, plus_one)
             case ca.OP_SIGN:
                 return self._select("one", a, zero, self._intrinsic("copysign", one, a), a)
             case ca.OP_IF_ELSE_ZERO:
@@ -134,24 +153,48 @@ class Instructions:
             result = self.value(f"insertelement {self.type} {result}, double {scalar}, i32 {lane}")
         return result
 
+    def _times(self, a: str, number: float) -> str:
+        return self._arithmetic("fmul", a, self.constant(number))
+
+    def _clip(self, a: str, lower: float, upper: float) -> str:
+        """Return `a` within the bounds. NaN stays."""
+        a = self._select("olt", a, self.constant(lower), self.constant(lower), a)
+        return self._select("ogt", a, self.constant(upper), self.constant(upper), a)
+
+    def _polynomial(self, a: str, terms: list[float]) -> str:
+        total = self.constant(terms[-1])
+        for term in reversed(terms[:-1]):
+            total = self._arithmetic("fmul", total, a)
+            total = self._arithmetic("fadd", total, self.constant(term))
+        return total
+
+    def _exponential(self, a: str) -> tuple[str, str]:
+        """Return 2ᵏ and eʳ − 1, where a = k·ln(2) + r."""
+        k = self._intrinsic("rint", self._times(a, 1 / math.log(2)))
+        r = self._arithmetic("fsub", a, self._times(k, _LN2_HEAD))
+        r = self._arithmetic("fsub", r, self._times(k, _LN2_REST))
+        terms = [1 / math.factorial(i + 1) for i in range(_EXPONENTIAL_TERMS)]
+        # Beside 2⁵², the biased exponent lands in a double's lowest bits, to be shifted into place.
+        biased = self._arithmetic("fadd", k, self.constant(2.0**52 + 1023))
+        whole = self.type.replace("double", "i64")
+        bits = self.value(f"bitcast {self.type} {biased} to {whole}")
+        by = "52" if self._lanes == 1 else "<" + ", ".join(["i64 52"] * self._lanes) + ">"
+        shifted = self.value(f"shl {whole} {bits}, {by}")
+        power = self.value(f"bitcast {whole} {shifted} to {self.type}")
+        return power, self._arithmetic("fmul", self._polynomial(r, terms), r)
+
     def _sinusoid(self, angle: str, first_power: int) -> str:
         """Return the sine (first power 1) or cosine (0), without a call that spills registers.
 
         With angle = k·π + r and |r| ≤ π/2, either function is (−1)ᵏ times its value at r.
         """
-
-        def times(a: str, number: float) -> str:
-            return self._arithmetic("fmul", a, self.constant(number))
-
+        times = self._times
         k = self._intrinsic("rint", times(angle, 1 / math.pi))
         r = self._arithmetic("fsub", angle, times(k, math.pi))
         r = self._arithmetic("fsub", r, times(k, _PI_REST))
         square = self._arithmetic("fmul", r, r)
         terms = [(-1) ** i / math.factorial(2 * i + first_power) for i in range(_TAYLOR_TERMS)]
-        total = self.constant(terms[-1])
-        for term in reversed(terms[:-1]):
-            total = self._arithmetic("fmul", total, square)
-            total = self._arithmetic("fadd", total, self.constant(term))
+        total = self._polynomial(square, terms)
         if first_power:
             total = self._arithmetic("fmul", total, r)
         half = times(k, 0.5)

@@ -28,7 +28,18 @@ class Parameters:
     def __setitem__(self, name: str, value: ArrayLike) -> None:
         self._views[name][...] = value
 
-    def symbols(self) -> tuple[Expression, dict[str, Expression]]:
-        """Return a symbol for `values`, and its parts by name."""
-        parts = {name: symbols(*view.shape) for name, view in self._views.items()}
+    def copy(self) -> "Parameters":
+        return Parameters(**self.arrays())
+
+    def arrays(self) -> dict[str, Array]:
+        """Return a copy of each part."""
+        return {name: self[name].reshape(shape).copy() for name, shape in self.layout.items()}
+
+    def symbols(self, **given: Expression) -> tuple[Expression, dict[str, Expression]]:
+        """Return a symbol for `values`, and its parts by name. Those not `given` are fresh."""
+        parts = {name: symbols(*view.shape) for name, view in self._views.items()} | given
         return ca.vertcat(*(ca.vec(part.T) for part in parts.values())), parts
+
+    def constants(self) -> dict[str, Expression]:
+        """Return the parts by name as they are now, to be folded into a graph."""
+        return {name: ca.SX(view) for name, view in self._views.items()}

@@ -55,6 +55,19 @@ class MPC:
         """Set a factor on each term's weight, from the next plan on."""
         self._solver.reweigh(factors)
 
+    def remodel(self, values: Array, before: Estimate, after: Estimate) -> None:
+        """Plan with other values of the robot's parameters, from the next plan on.
+
+        `before` is the last estimate for the old ones, and `after` the first for the new.
+        """
+        self._solver.remodel(values)
+        if self._last is not None:
+            driven, last = self._problem.robot.driven, self._last
+            ratio = after.strength / before.strength
+            us = ratio * (last.us - before.disturbance[driven]) + after.disturbance[driven]
+            self._last = replace(last, us=us, gains=ratio[:, None] * last.gains)
+            self._follower.load(self._last)
+
     def restart(self) -> None:
         """Forget the last plan."""
         self._last = None
@@ -87,7 +100,8 @@ class MPC:
         if solver.status == "failed":
             return None
         plan = solver.plan(stamp)
-        self._last = replace(plan, us=plan.us + estimate.disturbance[self._problem.robot.driven])
+        felt = plan.us + estimate.disturbance[self._problem.robot.driven]
+        self._last = replace(plan, us=felt, model_stamp=estimate.model_stamp)
         self._follower.load(self._last)
         return self._last
 
@@ -112,14 +126,14 @@ class MPC:
         u = self._follower.effort(estimate.stamp, x, lead) - disturbance[robot.driven]
         limit = estimate.strength * robot.effort_limit
         u = np.clip(u, -limit, limit)
-        steps = math.ceil(lead / self._problem.dt - 1e-6)
+        steps, model = math.ceil(lead / self._problem.dt - 1e-6), self._solver.parameters["model"]
         for _ in range(steps):
-            (x,) = self._step(x, u, disturbance, np.array([lead / steps]))
+            (x,) = self._step(x, u, disturbance, np.array([lead / steps]), model)
         return x
 
     def _step_graph(self) -> Graph:
         robot = self._problem.robot
         x, u, d, h = symbols(2 * robot.n), symbols(robot.m), symbols(robot.n), symbols(1)
-        effort = robot.equations.on_all_joints(u) + d
-        x_next, _ = step(robot.equations, self._problem.integrator, x, effort, h)
-        return Graph([x, u, d, h], [x_next])
+        effort = robot.dynamics.on_all_joints(u) + d
+        x_next, _ = step(robot.dynamics, self._problem.integrator, x, effort, h)
+        return Graph([x, u, d, h], [x_next], [robot.dynamics.parameters])

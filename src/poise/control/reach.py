@@ -15,7 +15,7 @@ from poise.compiler.graph import Graph, symbols
 from poise.compiler.parameters import Parameters
 from poise.core.arrays import Array, Expression
 from poise.model import costs
-from poise.model.equations import solve
+from poise.model.dynamics import solve
 from poise.model.robot import Robot
 
 # The reference may accelerate this much harder than its braking curve, to catch up with it.
@@ -40,16 +40,18 @@ class Reach:
         """Return a call that sets the default cost's weights for the state then in `x0`."""
 
         def build() -> Graph:
-            x, w, model = symbols(2 * robot.n), symbols(1), robot.equations
+            x, w, model = symbols(2 * robot.n), symbols(1), robot.dynamics
             mass = model.felt_mass(x[: robot.n], 1 / w)
             # On a double integrator these are a critically damped pair of poles at −w, and the
             # final weight is their cost to go.
             running = ca.kron(ca.diag(ca.vertcat(1, 2 / w**2)), mass)
             final = ca.kron(ca.blockcat([[2 / w, 1 / w**2], [1 / w**2, 2 / w**3]]), mass)
-            return Graph([x, w], [running, final, solve(mass, ca.SX.eye(robot.n)) / w**4])
+            effort = solve(mass, ca.SX.eye(robot.n)) / w**4
+            return Graph([x, w], [running, final, effort], [model.parameters])
 
         weights = [parameters[name] for name in ("weight0", "final0", "weight1")]
-        return robot.kernel("weights", None, build).bind(x0, np.array([self.bandwidth]), *weights)
+        inputs = x0, np.array([self.bandwidth]), parameters["model"]
+        return robot.kernel("weights", None, build).bind(*inputs, *weights)
 
     def referencer(
         self, robot: Robot, x0: Array, parameters: Parameters, guide: Array, xs: Array, us: Array
@@ -61,12 +63,13 @@ class Reach:
         own = Parameters(bandwidth=self.bandwidth, speed=self.speed, most=self.acceleration)
 
         def build() -> Graph:
-            x, (values, p), (numbers, r) = symbols(2 * robot.n), parameters.symbols(), own.symbols()
+            values, p = parameters.symbols(model=robot.dynamics.parameters)
+            x, (numbers, r) = symbols(2 * robot.n), own.symbols()
             q, v, h, moving = x[: robot.n], x[robot.n :], p["dt"], symbols(3, robot.n)
             shift, speed, speedup = ca.horzsplit(moving.T)
             error = robot.symbolic_difference(p["goal"][: robot.n] + shift, q)
             a = speedup + _approach(error, v - speed, h, r)
-            u = robot.equations.inverse_dynamics(q + h / 2 * v, v + h / 2 * a, a) - p["disturbance"]
+            u = robot.dynamics.inverse_dynamics(q + h / 2 * v, v + h / 2 * a, a) - p["disturbance"]
             x_next = ca.vertcat(q + h * v + h**2 / 2 * a, v + h * a)
             return Graph([x, moving], [x_next, u], [values, numbers])
 

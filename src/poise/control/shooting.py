@@ -54,6 +54,7 @@ def parameters_of(problem: Problem, terms: Sequence[Term]) -> Parameters:
         scale=np.r_[envelope.unit, speed],
         braking=envelope.braking,
         reaction=np.where(np.isfinite(envelope.braking), envelope.reaction, 0.0),
+        model=robot.parameters.values,
         **weights,
     )
 
@@ -92,7 +93,7 @@ class _Graphs:
         self._x, self._u = symbols(self._nx), symbols(m)
         self._x_reference, self._u_reference = symbols(self._nx), symbols(m)
         self._multipliers, self._knobs = symbols(self._nx), symbols(2)
-        values, self._p = parameters.symbols()
+        values, self._p = parameters.symbols(model=self._robot.dynamics.parameters)
         self._shared = [values, self._knobs]
         self._references = [self._x_reference, self._u_reference, self._multipliers]
 
@@ -122,9 +123,9 @@ class _Graphs:
         return Graph(inputs, [value, cost.values, cost.multipliers], self._shared)
 
     def _step(self, variables: Expression | None) -> tuple[Expression, Expression]:
-        equations, p = self._robot.equations, self._p
-        effort = equations.on_all_joints(self._u) + p["disturbance"]
-        return step(equations, self._problem.integrator, self._x, effort, p["dt"], variables)
+        model, p = self._robot.dynamics, self._p
+        effort = model.on_all_joints(self._u) + p["disturbance"]
+        return step(model, self._problem.integrator, self._x, effort, p["dt"], variables)
 
     def _cost(self, final: bool) -> _Cost:
         p, z = self._p, ca.vertcat(self._x, self._u)

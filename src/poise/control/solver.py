@@ -96,6 +96,11 @@ class Solver:
         self.parameters["factors"] = factors
         self._end_with_regulator()
 
+    def remodel(self, values: Array) -> None:
+        """Set the values of the robot's parameters."""
+        self.parameters["model"] = values
+        self._end_with_regulator()
+
     def follow(self, trajectory: TrajectoryTarget, stamp: float) -> None:
         """Set a goal that moves along `trajectory`, for a plan that begins at `stamp`."""
         problem = self.problem

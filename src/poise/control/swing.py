@@ -40,8 +40,8 @@ class Swing:
         """Return a call that fills `xs` and `us` with the goal and the effort that holds it."""
 
         def build() -> Graph:
-            values, p = parameters.symbols()
-            holding = robot.equations.gravity(p["goal"][: robot.n]) - p["disturbance"]
+            values, p = parameters.symbols(model=robot.dynamics.parameters)
+            holding = robot.dynamics.gravity(p["goal"][: robot.n]) - p["disturbance"]
             return Graph([], [p["goal"], holding[robot.driven]], [values])
 
         kernel = robot.kernel("rest", parameters.layout, build)

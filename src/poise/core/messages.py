@@ -44,6 +44,8 @@ class Estimate:
     """True until the first effort is applied: the robot has not been let go yet."""
     applied_at: float = 0.0
     """Unless held, the stamp of the last applied effort received. A replay orders by it."""
+    model_stamp: float = 0.0
+    """The stamp of the `Model` that disturbance and strength correct; 0 for the task's own."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +68,17 @@ class Plan:
     iterations: int
     """Accepted steps."""
     status: PlanStatus
+    model_stamp: float = 0.0
+    """The stamp of the `Model` that it was made with; 0 for the task's own."""
+
+
+@dataclass(frozen=True, slots=True)
+class Model:
+    """New numbers for the robot's model, fitted to what was measured up to `stamp`."""
+
+    stamp: float
+    parameters: dict[str, Array]
+    """By their names in `Robot.parameters`. Any that is left out has the task's value."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -166,4 +179,6 @@ class Status:
 
 Goal: TypeAlias = JointGoal | PoseGoal | TrajectoryGoal
 Request: TypeAlias = Goal | Adjustment | Stop | Reset
-Message: TypeAlias = Measurement | Estimate | Plan | Command | Applied | Aim | Status | Request
+Message: TypeAlias = (
+    Measurement | Estimate | Plan | Model | Command | Applied | Aim | Status | Request
+)

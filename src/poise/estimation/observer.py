@@ -15,7 +15,7 @@ from poise.core.settings import SensorSettings
 from poise.core.tally import Tally
 from poise.estimation.filters import ExtendedKalmanFilter, Filter, Sensor, UnscentedKalmanFilter
 from poise.estimation.plausibility import Plausibility
-from poise.estimation.process import ProcessNoise, robot_process
+from poise.estimation.process import ProcessNoise, response_kernel, robot_process
 from poise.estimation.readings import Readings
 from poise.model.robot import Robot
 
@@ -73,6 +73,9 @@ class Observer:
         self._time: float | None = None
         self._stamp, self._released, self._applied_at = -math.inf, math.inf, 0.0
         self._z, self._u, self._h = np.zeros((2, size)), np.zeros(robot.m), np.zeros(1)
+        parameters, self._model_stamp = self._process.parameters, 0.0
+        self._model = parameters[len(parameters) - len(robot.parameters.values) :]
+        self._response = response_kernel(robot)
         outputs = (self._z[1], *np.zeros((2, size, size)))
         self._step = self._process.kernel.bind(
             self._z[0], self._u, self._h, self._process.parameters, *outputs
@@ -85,6 +88,23 @@ class Observer:
         self._efforts.append(applied)
         self._applied_at = applied.stamp
         self._released = min(self._released, applied.stamp)
+
+    def remodel(self, stamp: float, values: Array) -> None:
+        """Filter with other values of the robot's parameters, which are named by `stamp`.
+
+        Strength and disturbance change so that the driven joints' acceleration does not.
+        """
+        n, m, z, model = self._robot.n, self._robot.m, self.filter.x, self._model
+        u = self._efforts[0].effort if self._efforts else np.zeros(m)
+        d, s = z[2 * n : 2 * n + m], z[2 * n + m :]
+        felt = u + d + (s * u if len(s) else 0.0)
+        (c, old), (c_new, new) = (self._response(z[: 2 * n], each) for each in (model, values))
+        old, new = old.reshape(m, m), new.reshape(m, m)
+        if self._efforts and self._tuning.noise.drift.any():
+            if len(s):
+                s[:] = (1 + s) * np.diag(old) / np.diag(new) - 1
+            d[:] = np.linalg.solve(new, c + old @ felt - c_new) - u - (s * u if len(s) else 0.0)
+        model[:], self._model_stamp = values, stamp
 
     def observe(self, measurement: Measurement) -> Estimate | None:
         """Return the estimate at the newest stamp, or None while a joint was never measured."""
@@ -155,7 +175,8 @@ class Observer:
             strength = np.clip(1 + z[2 * n + m :], _WEAKEST, 1 / _WEAKEST)
         measured_at = float(self.readings.measured_at.min())
         x, held = z[: 2 * n].copy(), not self._efforts
-        return Estimate(self._stamp, x, disturbance, strength, measured_at, held, self._applied_at)
+        stamps = self._applied_at, self._model_stamp
+        return Estimate(self._stamp, x, disturbance, strength, measured_at, held, *stamps)
 
     def _pieces(self, start: float, end: float) -> Iterator[tuple[Array, float]]:
         """Yield each effort that acted between two times, and for how long."""

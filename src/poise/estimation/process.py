@@ -80,18 +80,21 @@ def robot_process(robot: Robot, noise: ProcessNoise, longest_step: float) -> Pro
     """
     n, m = robot.n, robot.m
     size = 2 * n + m * (2 if noise.fading else 1)
-    parameters = Parameters(**vars(noise))
+    # The robot's come last, where `Observer` changes them.
+    parameters = Parameters(**vars(noise), model=robot.parameters.values)
 
     def build() -> Graph:
-        z, u, h, (values, p) = symbols(size), symbols(m), symbols(1), parameters.symbols()
-        (x, d, s), model = ca.vertsplit(z, [0, 2 * n, 2 * n + m, size]), robot.equations
+        z, u, h, model = symbols(size), symbols(m), symbols(1), robot.dynamics
+        values, p = parameters.symbols(model=model.parameters)
+        x, d, s = ca.vertsplit(z, [0, 2 * n, 2 * n + m, size])
         felt = u + d + (s * u if noise.fading else 0)
         x_next, slopes = step(model, "midpoint", x, model.on_all_joints(felt), h, z)
         jacobian = ca.vertcat(slopes, ca.jacobian(z[2 * n :], z))
         # A wrong mass acts like a wrong effort on the driven joints, as large as those at work.
         working = u**2 + model.gravity(x[:n])[robot.driven] ** 2
         kick = slopes[:, 2 * n : 2 * n + m]
-        white = ca.kron(ca.blockcat([[h**3 / 3, h**2 / 2], [h**2 / 2, h]]), ca.diag(p["jitter"]))
+        jitter = ca.diag(p["jitter"] + model.error)
+        white = ca.kron(ca.blockcat([[h**3 / 3, h**2 / 2], [h**2 / 2, h]]), jitter)
         white += kick @ ca.diag((p["shove"] + p["mismatch"] * working) / h) @ kick.T
         # Drift in proportion to the inertia gives every joint's disturbance the same bandwidth.
         inertia = model.felt_mass(x[:n], 1 / p["bandwidth"])[robot.driven, robot.driven]
@@ -102,3 +105,14 @@ def robot_process(robot: Robot, noise: ProcessNoise, longest_step: float) -> Pro
 
     kernel = robot.kernel("filter", (size, parameters.layout), build)
     return Process(kernel, parameters.values, size, m, longest_step)
+
+
+def response_kernel(robot: Robot) -> Kernel:
+    """Return the kernel from x and the robot's parameters to c and R of `Dynamics.response`."""
+
+    def build() -> Graph:
+        x, model = symbols(2 * robot.n), robot.dynamics
+        outputs = model.response(x, x[robot.n :], ca.SX.zeros(robot.n), 0.0)
+        return Graph([x], outputs, [model.parameters])
+
+    return robot.kernel("response", None, build)

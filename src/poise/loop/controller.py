@@ -14,6 +14,7 @@ from poise.loop.estimator import observer_for
 from poise.loop.guard import Guard
 from poise.loop.planner import Planner
 from poise.loop.tracker import Tracker
+from poise.tasks.learned import Learned
 from poise.tasks.task import Task
 
 _NOTHING = np.zeros(0)
@@ -22,15 +23,16 @@ _NOTHING = np.zeros(0)
 class Controller:
     """Estimator, planner, tracker and guard. All machine code is loaded on creation.
 
-    Whether the drives add gravity, and the safe action, come from the task's `hardware` block if
-    it has one, and otherwise from `simulator` and `guard`.
+    `learned` is a folder that `poise learn` wrote. Whether the drives add gravity, and the safe
+    action, come from the task's `hardware` block if it has one, and otherwise from `simulator` and
+    `guard`.
     """
 
     def __init__(
         self, task: Task, learned: str | Path | None = None, *, kind: ControllerKind = "mpc"
     ) -> None:
         if learned is not None:
-            raise InputError(f"{learned}: this version of Poise runs no learned model or policy.")
+            task = Task(task.settings, task.path, Learned.read(Path(learned)))
         self._task, self._kind, self._names = task, kind, tuple(task.robot.joint_names)
         self.reset()
 

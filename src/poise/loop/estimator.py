@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import compress
 
 from poise.core.component import Component, Health
-from poise.core.messages import Applied, Measurement, Message
+from poise.core.messages import Applied, Measurement, Message, Model
 from poise.estimation.observer import Observer
 from poise.estimation.plausibility import Plausibility
 from poise.tasks.task import Task
@@ -23,11 +23,14 @@ def observer_for(task: Task, *, guards: bool = False) -> Observer:
 class Estimator(Component):
     def __init__(self, task: Task) -> None:
         self._observer = observer_for(task)
+        self._derived = task.derived
         self._names, self._timeout = task.robot.joint_names, task.derived.timeout
 
     def receive(self, t: float, message: Message) -> Sequence[Message]:
         if isinstance(message, Applied):
             self._observer.apply(message)
+        elif isinstance(message, Model):
+            self._observer.remodel(message.stamp, self._derived.values_for(message))
         elif isinstance(message, Measurement) and (estimate := self._observer.observe(message)):
             return (estimate,)
         return ()

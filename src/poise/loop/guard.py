@@ -46,7 +46,7 @@ class Guard:
         self._last: Applied | None = None
         self._hold_at = np.zeros(self._robot.n)
         self._brake_until: float | None = None
-        self._distrusts, self._weight = False, np.zeros(self._robot.m)
+        self._distrusts, self._weights = False, np.zeros((2, self._robot.m))
 
     def accept(self, t: float, command: Command) -> None:
         """Take the command that arrived at `t`."""
@@ -89,21 +89,21 @@ class Guard:
             self.trip(f"no measurement of every joint came for {t - estimate.measured_at:.3f} s")
         if self._command is not None and t - self._command.stamp > self._timeout:
             self.trip(f"no fresh command came for {t - self._command.stamp:.3f} s")
+        gravity, added = self._weights
         if self._distrusts:
-            gravity = self._weight
-            effort = gravity if self._adds_gravity or self._safe_action == "hold" else 0 * gravity
+            effort = gravity if self._safe_action == "hold" else added
         else:
-            effort, gravity = self._effort(t, estimate, blind)
-        if not math.isfinite(effort.sum() + gravity.sum()):
+            effort = self._effort(t, estimate, blind)
+        if not math.isfinite(effort.sum() + self._weights.sum()):
             self.trip("the estimate of the state was not finite")
-            effort = gravity = np.zeros(self._robot.m)
-        limit, self._weight = self._robot.effort_limit, gravity.copy()
-        added = gravity if self._adds_gravity else 0.0
+            effort = gravity[:] = added[:] = np.zeros(self._robot.m)
+        limit = self._robot.effort_limit
         to_drive = np.minimum(np.maximum(effort - added, -limit), limit)
         self._last = Applied(t, np.minimum(np.maximum(to_drive + added, -limit), limit))
         return Output(to_drive, self._last)
 
-    def _effort(self, t: float, estimate: Estimate, blind: bool) -> tuple[Array, Array]:
+    def _effort(self, t: float, estimate: Estimate, blind: bool) -> Array:
+        """Return the whole effort, and note the robot's weight and what the drives add of it."""
         robot, last = self._robot, self._last
         command = None if self.state == "tripped" or self._command is None else self._command.effort
         if command is None:
@@ -117,13 +117,13 @@ class Guard:
         else:
             previous, elapsed = last.effort, min(t - last.stamp, 2 * self._period)
         efforts = self._limiter.limit(estimate, command, self._hold_at, previous, elapsed)
+        gravity, added = self._weights
+        gravity[:], added[:] = efforts.gravity, efforts.added if self._adds_gravity else 0.0
         if command is not None:
             self.state = "limiting" if efforts.changed[0] > 1e-3 else "active"
         if command is not None or self._safe_action == "hold":
-            return efforts.allowed, efforts.gravity
-        floating = efforts.gravity if self._adds_gravity else np.zeros(robot.m)
-        damps = self._safe_action == "damp" and not blind
-        return floating + efforts.damping if damps else floating, efforts.gravity
+            return efforts.allowed
+        return added + efforts.damping if self._safe_action == "damp" and not blind else added
 
     def _choose_hold(self, t: float, x: Array) -> None:
         """Let the position to hold follow the robot until it has had the time to stop."""

@@ -14,8 +14,8 @@ from poise.compiler.parameters import Parameters
 from poise.core.arrays import Array, Expression
 from poise.core.messages import Estimate
 from poise.model.costs import excess
+from poise.model.dynamics import solve
 from poise.model.envelope import Envelope, stopping_point
-from poise.model.equations import solve
 from poise.model.integrators import step
 
 _GUARD_MARGINS = 1
@@ -29,6 +29,8 @@ class Efforts(NamedTuple):
     damping: Array
     """The effort that only resists motion."""
     gravity: Array
+    added: Array
+    """What drives that add gravity are taken to add: the description's, whatever was learned."""
     changed: Array
     """One number: the largest change to the command, as a share of the effort limit."""
 
@@ -55,10 +57,9 @@ class Limiter:
             limit=robot.effort_limit,
             braking=envelope.braking,
             reaction=envelope.reaction,
+            model=robot.parameters.values,
         )
-        self._efforts = Efforts(
-            np.zeros(robot.m), np.zeros(robot.m), np.zeros(robot.m), np.zeros(1)
-        )
+        self._efforts = Efforts(*(np.zeros(size) for size in [robot.m] * 4 + [1]))
         self._run = robot.kernel("guard", None, self._graph).bind(p.values, *self._efforts)
 
     def limit(
@@ -88,8 +89,9 @@ class Limiter:
         return self._efforts
 
     def _graph(self) -> Graph:
-        robot, (values, p) = self._robot, self._parameters.symbols()
-        n, driven, model, strength = robot.n, robot.driven, robot.equations, p["strength"]
+        robot, model = self._robot, self._robot.dynamics
+        values, p = self._parameters.symbols(model=model.parameters)
+        n, driven, strength = robot.n, robot.driven, p["strength"]
         # In here, efforts are as the joints feel them.
         limit, previous, command = (strength * p[name] for name in ("limit", "previous", "command"))
         q, v, w = p["x"][:n], p["x"][n:], p["bandwidth"]
@@ -97,11 +99,7 @@ class Limiter:
         # its start, that would be far off where two axes almost line up.
         half, acting = p["period"] / 2, model.on_all_joints(previous) + p["disturbance"]
         middle = step(model, "semi_implicit_euler", p["x"], acting, half)[0]
-        mass = model.felt_mass(middle[:n], p["period"])
-        bias = model.rigid_effort(middle[:n], middle[n:], ca.SX.zeros(n)) + model.drag(v) * v
-        passive = p["disturbance"] - bias
-        both = solve(mass, ca.horzcat(passive, ca.SX.eye(n)[:, driven]))[driven, :]
-        coasting, response = both[:, 0], both[:, 1:]
+        coasting, response = model.response(middle, v, p["disturbance"], p["period"])
 
         def effort_for(acceleration: Expression) -> Expression:
             return solve(response, acceleration - coasting)
@@ -127,9 +125,8 @@ class Limiter:
         damping = solve(response, -2 * w * v[driven])
         damping /= ca.fmax(1, ca.norm_inf(damping / limit))
         changed = ca.norm_inf((u - wanted) / limit)
-        return Graph(
-            [], [u / strength, damping / strength, model.gravity(q)[driven], changed], [values]
-        )
+        weights = model.gravity(q)[driven], robot.equations.gravity(q)[driven]
+        return Graph([], [u / strength, damping / strength, *weights, changed], [values])
 
     def _band(self, p: dict[str, Expression], bound: Expression) -> Expression:
         """Return the accelerations that just respect a bound on position, and on velocity."""

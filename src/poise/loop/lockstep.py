@@ -1,7 +1,7 @@
 """The lockstep runner: the loop in one process on a simulated clock, the same on every run."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from itertools import count
 
@@ -9,7 +9,7 @@ from poise.core.component import Component
 from poise.core.errors import InputError
 from poise.core.messages import Message, Plan, Status
 from poise.core.stamps import to_nanoseconds, to_seconds
-from poise.loop.wiring import PARTS, Setup
+from poise.loop.wiring import PARTS, Part, Setup
 
 # Periods for which an episode waits for its first command.
 _PATIENCE = 20
@@ -21,8 +21,8 @@ class Exchange:
     A plan waits for the next delivery: in real time too, it comes after the command has gone out.
     """
 
-    def __init__(self, components: Mapping[str, Component]) -> None:
-        self._components = components
+    def __init__(self, components: Mapping[str, Component], parts: Sequence[Part] = PARTS) -> None:
+        self._components, self._parts = components, parts
         self._late: list[Message] = []
 
     def deliver(self, t: float, messages: Iterable[Message]) -> list[Message]:
@@ -31,7 +31,7 @@ class Exchange:
         waiting, self._late = deque([*self._late, *messages]), []
         while waiting:
             message = waiting.popleft()
-            for part in PARTS:
+            for part in self._parts:
                 if isinstance(message, part.inputs) and part.name in self._components:
                     for answer in self._components[part.name].receive(t, message):
                         sent.append(answer)
@@ -40,17 +40,17 @@ class Exchange:
 
 
 class Lockstep:
-    """All parts of the loop, a period at a time. A plan arrives one period late."""
+    """The parts of the loop, a period at a time. A plan arrives one period late."""
 
-    def __init__(self, setup: Setup) -> None:
-        self._period, self._ticks = 1 / setup.task.rate, count()
+    def __init__(self, setup: Setup, parts: Sequence[Part] = PARTS) -> None:
+        self._period, self._ticks, self._parts = 1 / setup.task.rate, count(), parts
         self._closing = ExitStack()
         self.components: dict[str, Component] = {}
         """By the name of their part. Remove one to see how the others cope."""
-        for part in PARTS:
+        for part in parts:
             self.components[part.name] = part.build(setup)
             self._closing.callback(self.components[part.name].close)
-        self._exchange = Exchange(self.components)
+        self._exchange = Exchange(self.components, parts)
 
     def __enter__(self) -> "Lockstep":
         return self
@@ -63,15 +63,17 @@ class Lockstep:
         # Whole nanoseconds, so that a recording holds the very stamps that the components saw.
         t = to_seconds(to_nanoseconds(next(self._ticks) * self._period))
         ticked: list[Message] = []
-        for part in PARTS:
+        for part in self._parts:
             if part.clocked and part.name in self.components:
                 ticked += self.components[part.name].tick(t)
         return [*ticked, *self._exchange.deliver(t, [*extra, *ticked])]
 
 
-def run_episode(setup: Setup, watch: Callable[[Message], None] | None = None) -> Status:
+def run_episode(
+    setup: Setup, watch: Callable[[Message], None] | None = None, parts: Sequence[Part] = PARTS
+) -> Status:
     """Return the last status of one episode. `watch` sees every message."""
-    with Lockstep(setup) as loop:
+    with Lockstep(setup, parts) as loop:
         while True:
             sent = loop.step()
             if watch is not None:

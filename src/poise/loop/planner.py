@@ -7,11 +7,13 @@ from typing import get_args
 import numpy as np
 
 from poise.control.mpc import MPC
+from poise.core.arrays import Array
 from poise.core.component import Component, Health
 from poise.core.errors import InputError
-from poise.core.messages import Adjustment, Aim, ControllerKind, Estimate, Message
+from poise.core.messages import Adjustment, Aim, ControllerKind, Estimate, Message, Model
 from poise.core.tally import Tally
 from poise.core.targets import Target
+from poise.loop.tracker import corrected_as
 from poise.model.settings import check_names
 from poise.tasks.task import Task
 
@@ -19,6 +21,7 @@ WEIGHT_RANGE = 100.0
 """A running planner's weights may be this many times larger or smaller than the task's."""
 # A weight changes by at most a factor of e in this many seconds, so that the effort does not jump.
 _WEIGHT_TIME = 0.25
+_MODELS_KEPT = 4
 
 
 def check_adjustment(adjustment: Adjustment, terms: Sequence[str]) -> None:
@@ -37,7 +40,8 @@ class Planner(Component):
     """Plans once in each of the problem's steps.
 
     A plan that is `late` reaches the tracker after the command for its estimate has gone out, so
-    it begins one period after that estimate.
+    it begins one period after that estimate. A new model is taken with the first estimate that is
+    made with it, as a disturbance means nothing without its model.
     """
 
     def __init__(
@@ -55,14 +59,22 @@ class Planner(Component):
         self._weights, self._wanted = np.zeros((2, len(self._names)))
         self._weight_step = max(task.derived.dt, period) / _WEIGHT_TIME
         self._iterations, self._failures = Tally(), 0
+        self._derived, self._models = task.derived, dict[float, Array]()
+        self._own = task.running_problem.robot.parameters.values
+        self._seen: Estimate | None = None
+        """The last estimate that was made with the planner's model."""
 
     def receive(self, t: float, message: Message) -> Sequence[Message]:
         if isinstance(message, Aim):
             self._new_target = message.target
         elif isinstance(message, Adjustment):
             self._adjust(message)
+        elif isinstance(message, Model):
+            self._models[message.stamp] = self._derived.values_for(message)
+            self._models = dict(list(self._models.items())[-_MODELS_KEPT:])
         elif isinstance(message, Estimate) and np.isfinite(message.x).all():
-            return self._plan(message)
+            estimate = self._for_own_model(message)
+            return () if estimate is None else self._plan(estimate)
         return ()
 
     def health(self) -> Health:
@@ -75,6 +87,17 @@ class Planner(Component):
         check_adjustment(adjustment, self._names)
         factors = [adjustment.weights.get(name, 1.0) for name in self._names]
         self._mpc.kind, self._wanted = adjustment.controller, np.log(factors)
+
+    def _for_own_model(self, estimate: Estimate) -> Estimate | None:
+        """Take the estimate's model; if that has not come, keep the last disturbance instead."""
+        seen, stamp = self._seen, estimate.model_stamp
+        if seen is None or stamp != seen.model_stamp:
+            values = self._models.get(stamp) if stamp else self._own
+            if values is None:
+                return seen and corrected_as(estimate, seen)
+            self._mpc.remodel(values, seen or estimate, estimate)
+        self._seen = estimate
+        return estimate
 
     def _plan(self, estimate: Estimate) -> Sequence[Message]:
         if estimate.stamp < self._planned_at:

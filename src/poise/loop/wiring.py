@@ -17,6 +17,7 @@ from poise.core.messages import (
     Estimate,
     JointGoal,
     Measurement,
+    Model,
     Plan,
     PoseGoal,
     Reset,
@@ -72,13 +73,13 @@ PARTS = (
     Part(
         "estimator",
         lambda setup: Estimator(setup.task),
-        inputs=(Measurement, Applied),
+        inputs=(Measurement, Applied, Model),
         outputs=(Estimate,),
     ),
     Part(
         "planner",
         lambda setup: Planner(setup.task, setup.task.draw_goal(setup.seed), setup.controller),
-        inputs=(Estimate, Aim, Adjustment),
+        inputs=(Estimate, Aim, Adjustment, Model),
         outputs=(Plan,),
     ),
     Part(

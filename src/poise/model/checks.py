@@ -2,6 +2,7 @@
 
 import math
 
+import casadi as ca
 import numpy as np
 
 from poise.core.arrays import Array
@@ -17,8 +18,8 @@ _LEAST_INERTIA = 1e-14
 """kg or kg·m². Anything less is the rounding error of a body that has none."""
 
 
-def check_tree(tree: Tree) -> None:
-    """Raise `InputError` unless every limit is usable and every coordinate moves some inertia."""
+def check_tree(tree: Tree, *, weighed: bool = True) -> None:
+    """Raise `InputError` unless all limits are usable and, if `weighed`, all joints have a load."""
     if not tree.moving:
         raise InputError("no joint can move. Add one, or take one out of robot.locked.")
     if len(tree.moving) > MAX_MOVING_JOINTS:
@@ -31,7 +32,7 @@ def check_tree(tree: Tree) -> None:
             "no joint is driven, since none has a positive effort limit. Give one in"
             f" robot.effort_limit, such as {{{tree.moving[0].name}: 10}}."
         )
-    loaded = _loaded_joints(tree)
+    loaded = _loaded_joints(tree) if weighed else {joint.name for joint in tree.moving}
     for joint in tree.joints:
         with located(f"joint '{joint.name}'"):
             if joint.role in ("driven", "passive", "mimic"):
@@ -41,7 +42,8 @@ def check_tree(tree: Tree) -> None:
                     f"moves nothing that has inertia. Give link '{joint.child}' an <inertial>, or"
                     " put the joint in robot.armature or robot.locked."
                 )
-    _check_independent(tree)
+    if weighed:
+        _check_independent(tree)
 
 
 def _check_independent(tree: Tree) -> None:
@@ -51,7 +53,7 @@ def _check_independent(tree: Tree) -> None:
         return
     # Short of a chance of zero, a matrix that is singular in a random pose is so in all.
     q = np.random.default_rng(0).uniform(-1, 1, len(tree.moving))
-    mass = np.array(Equations(tree).mass(q))
+    mass = np.array(ca.evalf(Equations(tree).mass(q)))
     scale = np.sqrt(np.maximum(np.diag(mass), _LEAST_INERTIA))
     inertias, motions = np.linalg.eigh(mass / np.outer(scale, scale))
     if inertias[0] < 1e-12:

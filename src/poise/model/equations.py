@@ -2,85 +2,121 @@
 
     M(q)·a + b(q, v) + C(v)·v = τ
 
-M is the mass matrix with the armature, b holds gravity and the velocity products, and C is the
-diagonal that makes C(v)·v the friction effort. One recursive Newton-Euler pass (Featherstone,
-Rigid Body Dynamics Algorithms, chapter 5) gives M·a + b, and CasADi differentiates it for the rest.
+M is the mass matrix with the armature, b holds gravity, the velocity products and any fitted
+residual, and C is the diagonal that makes C(v)·v the friction effort. One recursive Newton-Euler
+pass (Featherstone, Rigid Body Dynamics Algorithms, chapter 5) gives M·a + b, and CasADi
+differentiates it for the rest.
 """
 
 import math
+from dataclasses import dataclass
+from functools import cached_property
 
 import casadi as ca
 import numpy as np
 
 from poise.compiler.graph import symbols
+from poise.compiler.parameters import Parameters
 from poise.core.arrays import Expression
 from poise.model.bodies import ROOT, Body, lump
-from poise.model.tree import GRAVITY, Tree
+from poise.model.dynamics import Dynamics, solve
+from poise.model.inertials import ENTRIES, inertials_of
+from poise.model.tree import GRAVITY, Joint, Tree
 
 
-class Equations:
-    """One robot's equations. Arguments and results are columns over its moving joints."""
+@dataclass(frozen=True)
+class RigidBody:
+    """The form whose parameters are those of `inertials`."""
 
-    def __init__(self, tree: Tree) -> None:
+    def blank(self, tree: Tree) -> Parameters:
+        return inertials_of(tree)
+
+    def dynamics(self, tree: Tree, parameters: Parameters) -> "Equations":
+        return Equations(tree, parameters)
+
+
+class Equations(Dynamics):
+    """One robot's equations. Without `inertials`, the description's are folded in as constants."""
+
+    def __init__(self, tree: Tree, inertials: Parameters | None = None) -> None:
+        if inertials is None:
+            parameters, self._p = symbols(0), inertials_of(tree).constants()
+        else:
+            parameters, self._p = inertials.symbols()
+        super().__init__(tree, parameters)
         self._bodies, self._frames = lump(tree)
-        self.size = n = len(tree.moving)
-        self._driven = [i for i, joint in enumerate(tree.moving) if joint.role == "driven"]
-        q, v, a = symbols(n), symbols(n), symbols(n)
-        effort = self._newton_euler(q, v, a, GRAVITY)
-        self._effort = ca.Function("effort", [q, v, a], [effort])
-        self._slopes = ca.Function("slopes", [q, v, a], [ca.jacobian(effort, ca.vertcat(q, v))])
-        mass = ca.jacobian(self._newton_euler(q, ca.SX.zeros(n), a, 0.0), a)
-        self._mass = ca.Function("mass", [q], [ca.triu2symm(ca.triu(mass))])
+        self._moving = tree.moving
 
     def rigid_effort(self, q: Expression, v: Expression, a: Expression) -> Expression:
         """Return M(q)·a + b(q, v)."""
-        return self._effort(q, v, a)
+        return self._functions[0](q, v, a, self.parameters)
 
     def rigid_slopes(self, q: Expression, v: Expression, a: Expression) -> Expression:
         """Return the Jacobian of `rigid_effort` in [q, v]."""
-        return self._slopes(q, v, a)
+        return self._functions[1](q, v, a, self.parameters)
 
     def mass(self, q: Expression) -> Expression:
-        return self._mass(q)
+        return self._functions[2](q, self.parameters)
 
     def felt_mass(self, q: Expression, duration: Expression) -> Expression:
-        """Return M(q), plus the inertia that viscous damping feels like over `duration` seconds."""
-        mass = ca.SX(self._mass(q))
-        for body in self._bodies:
-            i = body.coordinate
-            mass[i, i] += duration * body.multiplier**2 * body.joint.damping
+        mass = ca.SX(self.mass(q))
+        for i, body in enumerate(self._bodies):
+            j = body.coordinate
+            mass[j, j] += duration * body.multiplier**2 * self._p["damping"][i]
         return mass
 
-    def gravity(self, q: Expression) -> Expression:
-        """Return the effort that holds the robot still at `q`."""
+    def stiffness(self, q: Expression) -> Expression:
         rest = ca.SX.zeros(self.size)
-        return self._effort(q, rest, rest)
+        return self.rigid_slopes(q, rest, rest)[:, : self.size]
 
     def drag(self, v: Expression) -> Expression:
         """Return the diagonal of C(v)."""
-        drag = ca.SX.zeros(self.size)
-        for body in self._bodies:
-            slope = body.joint.damping
-            if body.joint.friction:
-                # The offset only avoids 0/0: it changes tanh(s)/s by less than rounding does.
-                onset = body.joint.friction_speed
-                s = ca.sqrt((body.multiplier * v[body.coordinate] / onset) ** 2 + 1e-16)
-                slope += body.joint.friction / onset * ca.tanh(s) / s
+        drag, p = ca.SX.zeros(self.size), self._p
+        for i, body in enumerate(self._bodies):
+            # The offset only avoids 0/0: it changes tanh(s)/s by less than rounding does.
+            s = ca.sqrt((body.multiplier * v[body.coordinate] / p["onset"][i]) ** 2 + 1e-16)
+            slope = p["damping"][i] + p["friction"][i] / p["onset"][i] * ca.tanh(s) / s
             drag[body.coordinate] += body.multiplier**2 * slope
         return drag
 
     def inverse_dynamics(self, q: Expression, v: Expression, a: Expression) -> Expression:
-        """Return τ, with damping and friction."""
         return self.rigid_effort(q, v, a) + self.drag(v) * v
 
     def acceleration(self, q: Expression, v: Expression, effort: Expression) -> Expression:
         return solve(self.mass(q), effort - self.inverse_dynamics(q, v, ca.SX.zeros(self.size)))
 
-    def on_all_joints(self, u: Expression) -> Expression:
-        """Return τ for efforts `u` on the driven joints."""
-        effort = ca.SX.zeros(self.size)
-        effort[self._driven] = u
-        return effort
+    def stage(
+        self,
+        q: Expression,
+        v: Expression,
+        slip: Expression,
+        tau: Expression,
+        drag: Expression,
+        lead: Expression,
+    ) -> Expression:
+        """Return the dual of the `a` that solves M(q)·a + b(q, v) + C·(slip + lead·a) = τ.
+
+        Its derivatives come from those of the left side, which cost far less than differentiating
+        through the solve.
+        """
+        c = drag[:, 0]
+        matrix = self.mass(q[:, 0]) + ca.diag(lead * c)
+        bias = self.rigid_effort(q[:, 0], v[:, 0], ca.SX.zeros(self.size))
+        a = solve(matrix, tau[:, 0] - bias - c * slip[:, 0])
+        if q.size2() == 1:
+            return a
+        rigid = self.rigid_slopes(q[:, 0], v[:, 0], a) @ ca.vertcat(q, v)[:, 1:]
+        friction = ca.diag(c) @ slip[:, 1:] + ca.diag(slip[:, 0] + lead * a) @ drag[:, 1:]
+        return ca.horzcat(a, solve(matrix, tau[:, 1:] - rigid - friction))
+
+    def response(
+        self, x: Expression, sliding: Expression, effort: Expression, duration: Expression
+    ) -> tuple[Expression, Expression]:
+        n, driven = self.size, self._driven
+        bias = self.rigid_effort(x[:n], x[n:], ca.SX.zeros(n)) + self.drag(sliding) * sliding
+        right = ca.horzcat(effort - bias, ca.SX.eye(n)[:, driven])
+        both = solve(self.felt_mass(x[:n], duration), right)[driven, :]
+        return both[:, 0], both[:, 1:]
 
     def frame_pose(self, q: Expression, link: str) -> tuple[Expression, Expression]:
         """Return the position and the rotation matrix of `link` in the root link's frame."""
@@ -92,11 +128,25 @@ class Equations:
             position, rotation, index = shift + turn @ position, turn @ rotation, body.parent
         return position, rotation
 
+    @cached_property
+    def _functions(self) -> tuple[ca.Function, ca.Function, ca.Function]:
+        n, p = self.size, self.parameters
+        q, v, a = symbols(n), symbols(n), symbols(n)
+        effort = self._newton_euler(q, v, a, GRAVITY)
+        for i, joint in enumerate(self._moving):
+            effort[i] += self._p["residual"][i, :] @ residual_terms(joint, q[i], v[i])
+        mass = ca.jacobian(self._newton_euler(q, ca.SX.zeros(n), a, 0.0), a)
+        return (
+            ca.Function("effort", [q, v, a, p], [effort]),
+            ca.Function("slopes", [q, v, a, p], [ca.jacobian(effort, ca.vertcat(q, v))]),
+            ca.Function("mass", [q, p], [ca.triu2symm(ca.triu(mass))]),
+        )
+
     def _newton_euler(
         self, q: Expression, v: Expression, a: Expression, gravity: float
     ) -> Expression:
         """Each body's ω, α and origin's acceleration go outwards, and its wrench comes back."""
-        zero = ca.SX.zeros(3)
+        zero, p = ca.SX.zeros(3), self._p
         # Accelerating the base upwards gives every body its weight.
         motions = {ROOT: (zero, zero, ca.SX([0.0, 0.0, gravity]))}
         placements = [_placement(body, q) for body in self._bodies]
@@ -112,15 +162,17 @@ class Equations:
             else:
                 omega, alpha = omega + speed, alpha + speedup + ca.cross(omega, speed)
             motions[i] = omega, alpha, linear
-            moment, inertia = ca.SX(body.moment), ca.SX(body.inertia)
+            moment, inertia = p["moment"][i, :].T, ca.SX.zeros(3, 3)
+            for k, (row, column) in enumerate(zip(*ENTRIES, strict=True)):
+                inertia[row, column] = inertia[column, row] = p["inertia"][i, k]
             swing = ca.cross(alpha, moment) + ca.cross(omega, ca.cross(omega, moment))
-            forces.append(body.mass * linear + swing)
+            forces.append(p["mass"][i] * linear + swing)
             spin = inertia @ alpha + ca.cross(omega, inertia @ omega)
             torques.append(spin + ca.cross(moment, linear))
         effort = ca.SX.zeros(self.size)
         for i, body in reversed(list(enumerate(self._bodies))):
             along = forces[i] if body.joint.kind == "prismatic" else torques[i]
-            rotor = body.joint.armature * body.multiplier * a[body.coordinate]
+            rotor = p["armature"][i] * body.multiplier * a[body.coordinate]
             effort[body.coordinate] += body.multiplier * (ca.dot(body.joint.axis, along) + rotor)
             if body.parent != ROOT:
                 shift, turn = placements[i]
@@ -130,10 +182,10 @@ class Equations:
         return effort
 
 
-def solve(matrix: Expression, right: Expression) -> Expression:
-    """Return matrix⁻¹·right for a symmetric positive definite matrix, using its sparsity."""
-    matrix = ca.triu2symm(ca.triu(matrix))
-    return ca.ldl_solve(ca.densify(ca.SX(right)), *ca.ldl(matrix, True))
+def residual_terms(joint: Joint, q: Expression, v: Expression) -> Expression:
+    """Return efforts that no rigid body explains: an offset, a cable or a spring, and air."""
+    spring = (q, q**2) if joint.kind == "prismatic" else (ca.sin(q), ca.cos(q))
+    return ca.vertcat(1, *spring, v * ca.fabs(v))
 
 
 def rotation_error(rotation: Expression, target: Expression) -> Expression:

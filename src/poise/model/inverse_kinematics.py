@@ -8,8 +8,9 @@ from poise.compiler.parameters import Parameters
 from poise.core.angles import wrapped
 from poise.core.arrays import Array
 from poise.core.targets import PoseTarget
+from poise.model.dynamics import solve
 from poise.model.envelope import Envelope, random_positions
-from poise.model.equations import rotation_error, solve
+from poise.model.equations import rotation_error
 
 _STARTS = 128
 _ROUNDS, _STEPS_PER_ROUND = 12, 10

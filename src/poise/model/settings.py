@@ -12,6 +12,7 @@ from poise.core.arrays import Array
 from poise.core.errors import InputError, located, unknown_name
 from poise.core.settings import NonNegative, Positive, Settings
 from poise.model.checks import check_tree
+from poise.model.geometry import geometry_only
 from poise.model.roles import assign_roles, driven_by_default
 from poise.model.tree import Joint, Mimic, Tree
 from poise.model.urdf import find_urdf, read_as_written
@@ -48,10 +49,11 @@ class RobotSettings(Settings):
     """A rotor's inertia as the joint feels it, in kg·m² or kg."""
 
 
-def load_tree(settings: RobotSettings, folder: Path) -> Tree:
+def load_tree(settings: RobotSettings, folder: Path, *, weighed: bool = True) -> Tree:
     """Return the checked robot with the overrides applied. Paths start from `folder`.
 
-    An error begins with its key, such as "robot.locked", or with the path of the URDF.
+    An error begins with its key, such as "robot.locked", or with the path of the URDF. Unless it
+    is `weighed`, only its geometry and limits are checked and kept.
     """
     with located("robot.urdf"):
         path = find_urdf(settings.urdf, folder)
@@ -66,8 +68,8 @@ def load_tree(settings: RobotSettings, folder: Path) -> Tree:
         tree = _changed(tree, {name: {"effort_limit": settings.effort_limit} for name in driven})
     with located(path):
         tree = assign_roles(tree, driven, settings.locked)
-        check_tree(tree)
-        return _with_followers_limits(tree)
+        check_tree(tree, weighed=weighed)
+        return _with_followers_limits(tree if weighed else geometry_only(tree))
 
 
 def per_joint(

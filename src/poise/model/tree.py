@@ -73,8 +73,6 @@ class Joint:
     velocity_limit: float = math.inf
     damping: float = 0.0
     friction: float = 0.0
-    friction_speed: float = FRICTION_SPEED
-    """The speed over which Coulomb friction sets in."""
     armature: float = 0.0
     mimic: Mimic | None = None
     """Whom the joint follows. It is coupled to that joint only while its role is "mimic"."""

@@ -13,7 +13,7 @@ from poise.core.messages import Command
 from poise.loop.wiring import PARTS, Part, Setup
 from poise.ros.environment import ros_cache
 from poise.ros.overrides import check_overrides
-from poise.ros.recorder import HEARING, check_folder, record
+from poise.ros.recorder import HEARING, record
 from poise.ros.serve import serve
 from poise.ros.visitor import absolute, arguments_for, domain, spin_until, visitor
 
@@ -60,7 +60,7 @@ class Deployment:
         domain()
         check_overrides(self._ros_arguments(self.parts[0].name), setup)
         if self.record:
-            check_folder(self.record)
+            check_new_folder(self.record, "--record")
 
     def run(
         self, name: str, setup: Setup, parent: int, on_built: Callable[[], object] = lambda: None

@@ -8,8 +8,8 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from poise.core.folders import check_new_folder
 from poise.core.messages import Estimate, Measurement
-from poise.recording.folder import check_folder
 from poise.ros.interfaces import load_interfaces
 from poise.ros.signals import end_with_parent, on_stop, stop_requests
 from poise.ros.transport import use_udp
@@ -45,7 +45,7 @@ def record(
     on_stop(signal.default_int_handler)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         end_with_parent(parent)
-        check_folder(folder)
+        check_new_folder(folder, "--record")
         # Imported here, so that a loop that is not recorded does not wait for them.
         from poise.recording.cdr import typestore
         from poise.recording.manifest import describe

@@ -14,12 +14,14 @@ from poise.control.reach import Reach
 from poise.control.swing import Swing
 from poise.core.arrays import Array
 from poise.core.errors import InputError
+from poise.core.messages import Model
 from poise.core.targets import JointTarget, Target
 from poise.estimation.observer import Tuning
 from poise.estimation.process import ProcessNoise
 from poise.model.envelope import Envelope, derive_envelope, size_of
+from poise.model.friction import Softening
 from poise.model.robot import Robot
-from poise.model.tree import GRAVITY, Joint
+from poise.model.tree import GRAVITY
 from poise.tasks.schema import TaskSettings
 
 _REACH_RATE, _REACH_DT, _REACH_HORIZON, _REACH_RAMP = 200.0, 0.02, 30, 0.05
@@ -48,6 +50,12 @@ class Derived:
     """Its robot is the model that the loop controls with."""
     strategy: Reach | Swing
     tuning: Tuning
+    softening: Softening
+
+    def values_for(self, model: Model) -> Array:
+        """Return the parameters to control with under `model`, or raise `InputError`."""
+        robot = self.envelope.robot.with_parameters(**model.parameters)
+        return self.softening(robot).parameters.values
 
 
 def derive(settings: TaskSettings, robot: Robot, start: Array, target: Target) -> Derived:
@@ -88,8 +96,8 @@ def _for_reaching(settings: TaskSettings, robot: Robot, start: Array) -> Derived
     lag = period + sensors.delay
     bandwidth = min(_REACH_BANDWIDTH, 0.25 / lag, 0.75 / ramp)
     watching = min(_FILTER_BANDWIDTH, 0.8 / lag)
-    model = _with_soft_friction(robot, start, bandwidth)
-    envelope = derive_envelope(model, max(ramp, 2 * period), sensors.position_noise)
+    softening = Softening(start, bandwidth)
+    envelope = derive_envelope(softening(robot), max(ramp, 2 * period), sensors.position_noise)
     unit, frequency = envelope.unit, envelope.frequency
     # A slower filter is later to notice a wrong load, so the robot must move slower too.
     care = watching / _FILTER_BANDWIDTH
@@ -116,6 +124,7 @@ def _for_reaching(settings: TaskSettings, robot: Robot, start: Array) -> Derived
         ramp=ramp,
         bandwidth=bandwidth,
         envelope=envelope,
+        softening=softening,
         strategy=Reach(bandwidth, speed, acceleration),
         tuning=_tuning(settings, noise, floor, unknown, longest_step=0.01, period=period),
     )
@@ -135,8 +144,8 @@ def _for_swinging(settings: TaskSettings, robot: Robot, start: Array, goal: Arra
     dt = planner.dt or _whole_periods(0.35 / fast, period)
     # Swings switch from one limit to the other between two steps of the plan.
     ramp = settings.guard.ramp or dt / 5
-    model = _with_soft_friction(robot, start, slow)
-    envelope = derive_envelope(model, max(ramp, 2 * period), sensors.position_noise, swings=True)
+    softening, reaction = Softening(start, slow), max(ramp, 2 * period)
+    envelope = derive_envelope(softening(robot), reaction, sensors.position_noise, swings=True)
     # To tilt a pole by a radian, a cart travels about the length of the equivalent pendulum.
     travel = np.minimum(
         4 / 3 * GRAVITY / slow**2, np.maximum((robot.upper - robot.lower) / 4, size)
@@ -177,33 +186,10 @@ def _for_swinging(settings: TaskSettings, robot: Robot, start: Array, goal: Arra
         ramp=ramp,
         bandwidth=min(slow, 0.25 / (period + sensors.delay)),
         envelope=envelope,
+        softening=softening,
         strategy=strategy,
         tuning=_tuning(settings, noise, floor, unknown, longest_step=0.1 / fast, period=period),
     )
-
-
-def _with_soft_friction(robot: Robot, start: Array, bandwidth: float) -> Robot:
-    """Return the model to control with: Coulomb friction sets in gently on its light joints.
-
-    Cancelling friction that is not really there is negative damping, and at rest the true curve is
-    steep enough for that to beat the feedback's. The disturbance estimate takes up the difference.
-    """
-    tree = robot.tree
-    if not any(joint.friction for joint in tree.joints):
-        return robot
-    inertia = 1 / np.diag(np.linalg.inv(robot.mass_matrix(start)))
-    feedback = dict(zip(robot.joint_names, bandwidth * inertia, strict=True))
-
-    def softened(joint: Joint) -> Joint:
-        leader = joint.mimic.joint if joint.mimic else joint.name
-        steepest = (feedback.get(leader, math.inf) + joint.damping) / 2
-        excess = max(joint.friction / joint.friction_speed / steepest, 1.0)
-        # A power of two, so that tasks with other starts mostly share their machine code.
-        return replace(
-            joint, friction_speed=joint.friction_speed * 2 ** math.ceil(math.log2(excess))
-        )
-
-    return Robot(replace(tree, joints=tuple(map(softened, tree.joints))))
 
 
 def _lifetime(settings: TaskSettings, cycle: float, length: float) -> float:

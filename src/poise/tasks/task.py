@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -20,6 +21,7 @@ from poise.model.target import with_positions
 from poise.model.tree import Joint, Tree
 from poise.plants.settings import check_simulator, read_scene
 from poise.tasks.defaults import Derived, derive
+from poise.tasks.learned import Learned
 from poise.tasks.reading import read_settings
 from poise.tasks.schema import TaskSettings
 from poise.tasks.terms import build_terms
@@ -33,27 +35,46 @@ def bundled_tasks() -> list[str]:
     return sorted(path.stem for path in _BUNDLED.glob("*.yaml"))
 
 
-def load_task(source: str | Path, overrides: Sequence[str] = ()) -> "Task":
+def load_task(
+    source: str | Path,
+    overrides: Sequence[str] = (),
+    learned: str | Path | None = None,
+    *,
+    weighed: bool = True,
+) -> "Task":
     """Return the task with this bundled name or path, changed by "key.path=value" overrides.
 
+    Its robot moves as the model in the folder `learned` says, if there is one. Unless it is
+    `weighed`, the robot has only the URDF's geometry and limits, and needs a model before it runs.
     Raises `InputError`, naming the file and the key, if anything in it is wrong.
     """
     path = _BUNDLED / f"{source}.yaml" if source in bundled_tasks() else Path(source)
     if path.name == str(source) and not path.suffix and not path.exists():
         raise InputError(f"{unknown_name('task', source, bundled_tasks())} Or give a file's path.")
     settings = read_settings(path, TaskSettings, overrides)
+    model = None if learned is None else Learned.read(Path(learned))
     with located(source):
-        return Task(settings, path)
+        return Task(settings, path, model, weighed=weighed)
 
 
 class Task:
     """A checked task. Its derived defaults are computed on first use."""
 
-    def __init__(self, settings: TaskSettings, path: Path) -> None:
+    def __init__(
+        self,
+        settings: TaskSettings,
+        path: Path,
+        learned: Learned | None = None,
+        *,
+        weighed: bool = True,
+    ) -> None:
         self.settings, self.path, self.name = settings, path, path.stem
         # A bundled task names no file of its own, so any path comes from the user's overrides.
         self.folder = Path.cwd() if path.parent == _BUNDLED else path.parent
-        self.robot = robot = Robot(load_tree(settings.robot, self.folder))
+        self._weighed = learned.about.weighed if learned else weighed
+        tree = load_tree(settings.robot, self.folder, weighed=self._weighed)
+        with located("the learned model"):
+            self.robot = robot = learned.robot_on(tree) if learned else Robot(tree)
         with located("start.position"):
             neutral = np.array([_neutral(joint) for joint in robot.tree.moving])
             self.start = with_positions(robot, settings.start.position, neutral)
@@ -75,6 +96,21 @@ class Task:
         if self.scene:
             with located("simulator.scene"):
                 read_scene(self.scene)
+
+    def with_robot(self, robot: Robot) -> "Task":
+        """Return this task under a fitted model of its robot. The simulated robot stays."""
+        if (robot.joint_names, robot.driven) != (self.robot.joint_names, self.robot.driven):
+            raise InputError(f"The model is for the joints {robot.joint_names}, not this task's.")
+        task = copy(self)
+        task.robot = robot
+        for name in ("derived", "problem", "running_problem"):
+            vars(task).pop(name, None)
+        return task
+
+    @property
+    def learned(self) -> Learned | None:
+        """The robot's model, unless that is the URDF's."""
+        return Learned.of(self.robot) if self.robot.form else None
 
     @cached_property
     def derived(self) -> Derived:
@@ -151,9 +187,10 @@ class Task:
 
     def _simulated_tree(self) -> Tree:
         settings, tree = self.settings, self.robot.tree
-        if settings.simulator.urdf is not None:
+        if settings.simulator.urdf is not None or not self._weighed:
             with located("simulator.urdf"):
-                other = settings.robot.model_copy(update={"urdf": settings.simulator.urdf})
+                urdf = settings.simulator.urdf or settings.robot.urdf
+                other = settings.robot.model_copy(update={"urdf": urdf})
                 tree = load_tree(other, self.folder)
                 check_names("link", [self.frame], tree.links)
                 joints = [(j.name, j.role) for j in tree.moving]

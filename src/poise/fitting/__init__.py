@@ -1,0 +1,1 @@
+"""Models of a robot from what it was measured to do."""

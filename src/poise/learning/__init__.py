@@ -1,0 +1,1 @@
+"""Learning by acting. Only this package imports torch."""

@@ -1,0 +1,1 @@
+"""Readers of logs that any program may have written."""

@@ -1,0 +1,7 @@
+"""The forms of model that can be stored, by the name that a stored model gives."""
+
+from poise.model.equations import RigidBody
+
+FORMS: dict[str, type] = {
+    "rigid_body": RigidBody,
+}
