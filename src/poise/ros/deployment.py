@@ -9,6 +9,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from poise.core.errors import InputError, unknown_name
+from poise.core.folders import check_new_folder
 from poise.core.messages import Command
 from poise.loop.wiring import PARTS, Part, Setup
 from poise.ros.environment import ros_cache

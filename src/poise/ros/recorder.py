@@ -19,8 +19,6 @@ if TYPE_CHECKING:
     from poise.loop.wiring import Setup
     from poise.recording.writer import Bag
 
-__all__ = ["HEARING", "check_folder", "record"]
-
 HEARING = "poise/recording"
 
 _POLL_PERIOD = 0.05
