@@ -1,6 +1,8 @@
 """What a robot was measured to do, and the efforts that made it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -39,6 +41,13 @@ class Log:
         return np.diff(totals, axis=0) / np.diff(edges)[:, None]
 
 
+class Signal(NamedTuple):
+    """One joint's finite values, at times that never decrease."""
+
+    times: Array
+    values: Array
+
+
 def aligned(
     robot: Robot,
     times: Array,
@@ -52,28 +61,56 @@ def aligned(
 
     It covers the time in which every joint has a position and an effort: None if there is none.
     """
-    seen, commanded = np.isfinite(positions), np.isfinite(efforts)
-    if not (seen.any(axis=0).all() and commanded.any(axis=0).all()):
+
+    def signals(stamps: Array, table: Array) -> list[Signal]:
+        known = np.isfinite(table).T
+        return [Signal(stamps[k], column[k]) for column, k in zip(table.T, known, strict=True)]
+
+    q = [
+        Signal(stamps, np.unwrap(values) if wraps else values)
+        for (stamps, values), wraps in zip(signals(times, positions), robot.circular, strict=False)
+    ]
+    v = None if velocities is None else signals(times, velocities)
+    return joined(q, v, signals(effort_times, efforts), name)
+
+
+def joined(
+    positions: Sequence[Signal],
+    velocities: Sequence[Signal] | None,
+    efforts: Sequence[Signal],
+    name: str = "",
+) -> Log | None:
+    """Return the log of the time that all `positions` cover, from when every effort is known.
+
+    Measurements are interpolated at each other's times, and efforts are held.
+    """
+    if not all(len(signal.times) for signal in (*positions, *efforts)):
         return None
-    latest = np.where(commanded, np.arange(len(efforts))[:, None], 0)
-    held = np.take_along_axis(efforts, np.maximum.accumulate(latest, axis=0), axis=0)
-    acting = np.isfinite(held).all(axis=1) & np.r_[np.diff(effort_times) > 0, True]
-    start = max(effort_times[acting][0], *(times[column][0] for column in seen.T))
-    end = min(times[column][-1] for column in seen.T)
-    grid = np.unique(times[seen.any(axis=1) & (times >= start) & (times <= end)])
+    commanded = max(signal.times[0] for signal in efforts)
+    start = max(commanded, *(signal.times[0] for signal in positions))
+    grid = _instants(positions, start, min(signal.times[-1] for signal in positions))
     if len(grid) < 2:
         return None
 
-    def on_grid(values: Array, wraps: Array) -> Array:
-        result = np.empty((len(grid), robot.n))
-        for i, column in enumerate(values.T):
-            known = np.isfinite(column)
-            curve = np.unwrap(column[known]) if wraps[i] else column[known]
-            result[:, i] = np.interp(grid, times[known], curve)
-        return result
+    def on_grid(signals: Sequence[Signal]) -> Array:
+        table = np.empty((len(grid), len(signals)))
+        for i, (times, values) in enumerate(signals):
+            table[:, i] = np.interp(grid, times, values)
+        return table
 
-    if velocities is not None and (np.isfinite(velocities).sum(axis=0) < 2).any():
-        velocities = None
-    speeds = None if velocities is None else on_grid(velocities, robot.circular[robot.n :])
-    q = on_grid(positions, robot.circular)
-    return Log(grid, q, speeds, effort_times[acting], held[acting], name)
+    measured = velocities if velocities and all(len(v.times) > 1 for v in velocities) else None
+    changes = _instants(efforts, commanded, np.inf)
+    held = np.empty((len(changes), len(efforts)))
+    for i, (times, values) in enumerate(efforts):
+        held[:, i] = values[np.searchsorted(times, changes, "right") - 1]
+    speeds = on_grid(measured) if measured else None
+    return Log(grid, on_grid(positions), speeds, changes, held, name)
+
+
+def _instants(signals: Sequence[Signal], start: float, end: float) -> Array:
+    """Return each time from `start` to `end` at which any of the signals has a value."""
+    instants = np.zeros(0)
+    for times, _ in signals:
+        if not (len(instants) and np.array_equal(times, instants)):
+            instants = np.union1d(instants, times)
+    return instants[np.searchsorted(instants, start) : np.searchsorted(instants, end, "right")]
