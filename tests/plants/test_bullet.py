@@ -129,6 +129,23 @@ def test_a_placed_payload_acts_at_its_place(simulate):
     assert speed_after(plant, 0.1) == pytest.approx(0, abs=1e-8)
 
 
+@pytest.mark.parametrize("armature", [0, 1])
+def test_a_payload_weighs_only_while_it_is_carried(simulate, armature):
+    payload = {"mass": 3, "time": 0.1, "until": 0.2}
+    plant = simulate("cartpole", robot=BLOCK | {"armature": armature}, payload=payload)
+    gains = np.diff([0, *(speed_after(plant, time, 10) for time in (0.1, 0.2, 0.3))])
+    assert gains == pytest.approx(1 / (armature + np.array([1, 4, 1])))
+    assert plant.true_state()[0] > 0.9 * 0.25 * gains[0]
+
+
+def test_added_gravity_holds_the_links_before_a_payload_is_picked_up(simulate):
+    plant = simulate("arm", BENT, adds_gravity=True, payload={"mass": 1, "time": 0.1})
+    plant.advance_to(0.1)
+    assert plant.extremes()[2].max() < 1e-9
+    plant.advance_to(0.2)
+    assert plant.extremes()[2].max() > 0.1
+
+
 def test_extremes_see_every_step(simulate):
     plant, stepped = (simulate("pendulum", 1.0) for _ in range(2))
     plant.advance_to(1.5)

@@ -49,8 +49,7 @@ class Body:
 
     def place(self, q: Array) -> None:
         """Put the joints at `q`, at rest. Raises `InputError` if that is inside the scene."""
-        for index, position in zip(self.indices, q, strict=True):
-            pybullet.resetJointState(self._body, index, position, 0.0, self._client)
+        self.set_state(q.tolist(), self._zeros)
         # Pushing a link out along a direction in which it hardly moves takes enormous speeds.
         pybullet.performCollisionDetection(self._client)
         for contact in pybullet.getContactPoints(self._body, physicsClientId=self._client):
@@ -60,6 +59,10 @@ class Body:
                     f"scene: link '{list(self._links)[index + 1]}' starts {1e3 * depth:.0f} mm"
                     " inside it. Move the scene, or change start.position."
                 )
+
+    def set_state(self, q: Sequence[float], v: Sequence[float]) -> None:
+        for index, position, velocity in zip(self.indices, q, v, strict=True):
+            pybullet.resetJointState(self._body, index, position, velocity, self._client)
 
     def state(self) -> tuple[Sequence[float], Sequence[float]]:
         """Return the positions and the velocities."""

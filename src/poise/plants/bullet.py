@@ -13,8 +13,8 @@ from poise.model.settings import check_names, per_joint
 from poise.model.tree import GRAVITY, Tree
 from poise.plants.body import Body
 from poise.plants.mechanism import Mechanism
-from poise.plants.settings import SimulatorSettings, check_simulator, read_scene
-from poise.plants.variation import PAYLOAD, varied
+from poise.plants.settings import Payload, SimulatorSettings, check_simulator, read_scene
+from poise.plants.variation import PAYLOAD, unloaded, varied
 from poise.plants.window import Window
 
 MAX_STEP = 1e-3
@@ -61,14 +61,22 @@ class BulletPlant:
         simulated = varied(tree, settings, tool, mass_rng)
         things = read_scene(scene) if scene else None
         self._body = Body(simulated, self.step, things)
+        self._bodies = [self._body]
         self._window: Window | None = None
+        self._payload_weight = np.array([0.0, 0.0, -GRAVITY * simulated.links[PAYLOAD].mass])
+        self._changes: dict[int, Body] = {}
+        """By step, the body from then on. PyBullet's mass matrix would miss a change of mass."""
         try:
+            if isinstance(load := settings.payload, Payload) and (load.time or load.until):
+                self._bodies.append(bare := Body(unloaded(simulated), self.step, things))
+                self._changes = {0: bare, round(load.time / self.step): self._body}
+                if load.until:
+                    self._changes[round(load.until / self.step)] = bare
             self._mechanism = Mechanism(simulated, self._body, start, self.step)
             self._window = Window(simulated, self._body.indices, things) if gui else None
         except BaseException:
             self.close()
             raise
-        self._payload_weight = np.array([0.0, 0.0, -GRAVITY * simulated.links[PAYLOAD].mass])
 
         self._driven = np.array([joint.role == "driven" for joint in tree.moving])
         self._limit = np.where(self._driven, [joint.effort_limit for joint in tree.moving], 0.0)
@@ -101,6 +109,9 @@ class BulletPlant:
         varies = settings.adds_gravity or settings.pushes
         effort = None
         for _ in range(round(time / self.step) - self._steps):
+            if self._steps in self._changes:
+                self._body = self._changes[self._steps]
+                mechanism.move_into(self._body)
             if self._steps % self._steps_per_period == 0:
                 self._noise = self._noise_scale * self._effort_rng.standard_normal(len(self._names))
                 effort = None
@@ -147,13 +158,15 @@ class BulletPlant:
         """Release the simulation and close its window. Closing twice does no harm."""
         if self._window:
             self._window.close()
-        self._body.close()
+        for body in self._bodies:
+            body.close()
 
     def _motor_effort(self) -> Array:
         effort = self._command
         if self._settings.adds_gravity:
-            payload = self._mechanism.effort_of(self._payload_weight, PAYLOAD)
-            effort = effort + self._mechanism.gravity() + payload
+            effort = effort + self._mechanism.gravity()
+            if self._body is self._bodies[0]:
+                effort += self._mechanism.effort_of(self._payload_weight, PAYLOAD)
         return np.minimum(np.maximum(effort, -self._limit), self._limit)
 
     def _push_effort(self) -> Array:

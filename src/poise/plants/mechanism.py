@@ -47,6 +47,11 @@ class Mechanism:
         self._body.step(effort if self._ideal else self._corrected(effort))
         self._read()
 
+    def move_into(self, body: Body) -> None:
+        """Go on from the present state with `body`, which has the same joints and other masses."""
+        body.set_state(self.q, self._v)
+        self._body = body
+
     def gravity(self) -> Array:
         """Return the effort that holds the body still where it is."""
         return self._body.bias(self.q) @ self._G

@@ -24,6 +24,16 @@ class Payload(Settings):
     """The link that carries it; by default the task's tool."""
     xyz: Triple = (0.0, 0.0, 0.0)
     """Where it is, in that link's frame."""
+    time: NonNegative = 0.0
+    """When it is picked up, already moving with that link."""
+    until: Positive | None = None
+    """When it is put down."""
+
+    @model_validator(mode="after")
+    def _is_picked_up_first(self) -> "Payload":
+        if self.until is not None and self.until <= self.time:
+            raise ValueError(f"until must be later than time, which is {self.time:g}.")
+        return self
 
 
 class Push(Settings):

@@ -13,6 +13,11 @@ PAYLOAD = " payload"
 """The payload's link. Names from a file are stripped, so none can be the same."""
 
 
+def unloaded(tree: Tree) -> Tree:
+    """Return a robot that `varied` made, with a payload that weighs nothing."""
+    return replace(tree, links={**tree.links, PAYLOAD: replace(tree.links[PAYLOAD], mass=0.0)})
+
+
 def varied(tree: Tree, settings: SimulatorSettings, tool: str, rng: np.random.Generator) -> Tree:
     """Return the robot to simulate. It has a link `PAYLOAD`, which may weigh nothing."""
     scales = per_joint(settings.mass_scale, list(tree.links), 1.0)
