@@ -32,6 +32,7 @@ ARGUMENTS = (
 OPTIONS = (
     ("seed", "0", "Draws the start, the goal and the noise."),
     ("controller", "mpc", "mpc or lqr."),
+    ("learned", "", "A folder that `poise learn` wrote, to control with its model."),
     ("gui", "false", "true opens the simulator's window."),
     ("parts", "", "The parts to run here, separated by commas. By default all."),
     ("record", "", "A new folder to record every message into."),

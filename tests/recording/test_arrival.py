@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from poise.core.messages import Applied, Estimate, Measurement
+from poise.core.messages import Applied, Estimate, Measurement, Model
 from poise.loop.estimator import Estimator
 from poise.recording.arrival import in_order_of_arrival
 from poise.tasks.task import load_task
@@ -22,7 +22,7 @@ def of(kind, messages):
 
 def estimates_from(task, messages):
     estimator = Estimator(task)
-    return [answer for message in messages for answer in estimator.receive(0.0, message)]
+    return of(Estimate, [answer for each in messages for answer in estimator.receive(0.0, each)])
 
 
 def assert_same(ours, theirs):
@@ -35,14 +35,17 @@ def test_late_efforts_and_lost_measurements_give_the_same_estimates(cart, task, 
     for message in cart[1]:
         if isinstance(message, Applied):
             late.append(message)
+        if random.random() < 0.03:
+            arrived.append(Model(1 + random.random(), {"damping": random.random(2) * [1, 0.01]}))
         if random.random() < 0.2:
             arrived, late = arrived + late, []
         if isinstance(message, Measurement) and random.random() > 0.1:
             arrived.append(message)
     estimates = estimates_from(task, arrived)
     assert not np.array_equal(estimates[-1].x, of(Estimate, cart[1])[-1].x)
-    topics = [of(Measurement, cart[1]), of(Applied, cart[1]), estimates]
-    heard = [message for i in random.permutation(3) for message in topics[i]]
+    assert len({estimate.model_stamp for estimate in estimates}) > 5
+    topics = [of(Measurement, cart[1]), of(Applied, cart[1]), of(Model, arrived), estimates]
+    heard = [message for i in random.permutation(4) for message in topics[i]]
     assert_same(estimates_from(task, in_order_of_arrival(heard)), estimates)
 
 

@@ -3,6 +3,7 @@ import shutil
 import tracemalloc
 from collections import Counter
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -28,6 +29,28 @@ def test_a_lockstep_recording_replays_bit_for_bit(cart):
     report = replay(folder)
     assert report.identical and report.complete and report.notes == []
     assert report.commands.identical == sum(isinstance(m, Command) for m in messages) > 100
+
+
+def test_a_recording_of_format_1_replays_whole():
+    path = Path(__file__).with_name("format_1.mcap")
+    report = replay(path)
+    assert Recording(path).manifest.format == 1 and report.complete
+    for found in (report.estimates, report.plans, report.commands):
+        assert found.recorded == found.replayed == found.compared >= 7
+        # Another processor or version may round otherwise.
+        assert max(found.largest.values()) < 1e-6
+
+
+def test_a_recording_holds_its_learned_model(tmp_path):
+    task = load_task("cartpole_balance")
+    setup = Setup(task.with_robot(task.robot.with_parameters(damping=[3.0, 0.01])))
+    with Lockstep(setup) as loop, closing(LockstepRecorder(setup, tmp_path / "bag")) as recorder:
+        for _ in range(10):
+            for message in loop.step():
+                recorder.write(message)
+    assert replay(tmp_path / "bag").identical
+    with pytest.raises(InputError, match="the learned model: is damaged"):
+        replay(with_manifest([tmp_path / "bag"], tmp_path / "other", learned="AAAA"))
 
 
 def test_goals_and_adjustments_are_replayed_bit_for_bit(tmp_path):
@@ -59,7 +82,7 @@ def test_rosbags_alone_reads_every_message_and_the_task(cart):
     efforts = [ros.effort for topic, ros in read if topic == "/poise/command"]
     np.testing.assert_equal(efforts, [m.effort for m in messages if isinstance(m, Command)])
     stored = json.loads(dict(read)[manifest.TOPIC].data)
-    assert (stored["format"], stored["seed"], stored["settings"]["rate"]) == (1, 3, 70)
+    assert (stored["format"], stored["seed"], stored["settings"]["rate"]) == (2, 3, 70)
     assert stored["versions"]["numpy"] == np.__version__
     assert stored["urdf"].startswith("<robot")
 
@@ -131,7 +154,7 @@ def with_manifest(cart, folder, **changes):
     ("changes", "message"),
     [
         ({}, "is empty"),
-        ({"format": 2, "settings": "anew"}, "format 2.*Upgrade"),
+        ({"format": 3, "settings": "anew"}, "format 3.*Upgrade"),
         ({"format": None}, "damaged"),
         ({"seed": -1}, "damaged: seed"),
         ({"urdf": '<robot name="${1 + 1}"/>'}, "xacro"),

@@ -15,8 +15,12 @@ from poise.core.messages import (
     Aim,
     Applied,
     Command,
+    Episode,
     Estimate,
+    LocalModels,
     Measurement,
+    Model,
+    ModelInUse,
     Plan,
     Status,
 )
@@ -38,7 +42,16 @@ PLAN = Plan(
 ESTIMATE = Estimate(STAMP, draw(size=6), draw(size=3), draw(size=2), STAMP - 0.01, True, STAMP - 1)
 AIM = Aim(STAMP, TrajectoryTarget(STAMP + 1, draw(size=2), *draw(size=(2, 2, 3))))
 ADJUSTMENT = Adjustment("lqr", {"effort": 0.1, "state": 3.0})
+MODEL = Model(STAMP, {"mass": draw(size=4), "inertia": draw(size=(4, 6))})
+LOCAL = LocalModels(STAMP, 7, 0.05, *(draw(size=(4, 6, *n)) for n in ([6], [2], [], [6])))
+EPISODE = Episode(STAMP, 7, 4, 0.05)
 OWN = [
+    MODEL,
+    ModelInUse(MODEL),
+    Model(0.3, {}),
+    LOCAL,
+    dataclasses.replace(ESTIMATE, model_stamp=STAMP - 2),
+    dataclasses.replace(PLAN, model_stamp=0.3),
     ESTIMATE,
     PLAN,
     AIM,
@@ -73,13 +86,13 @@ def name_of(message):
     return type(message).__name__
 
 
-@pytest.mark.parametrize("message", [*OWN, *MEASUREMENTS, ADJUSTMENT], ids=name_of)
+@pytest.mark.parametrize("message", [*OWN, *MEASUREMENTS, ADJUSTMENT, EPISODE], ids=name_of)
 def test_a_message_crosses_the_wire_bit_for_bit(message):
     received = TOPICS[type(message)].decode(ROBOT, sent(message), 0.0)
     np.testing.assert_equal(dataclasses.asdict(received), dataclasses.asdict(message))
 
 
-@pytest.mark.parametrize("message", [*OWN, *MEASUREMENTS, ADJUSTMENT], ids=name_of)
+@pytest.mark.parametrize("message", [*OWN, *MEASUREMENTS, ADJUSTMENT, EPISODE], ids=name_of)
 def test_ros_and_recordings_read_each_others_bytes(message, node):
     kind, topic = type(message), TOPICS[type(message)]
     played = deserialize_message(cdr.serialize(ROBOT, message), topic.ros_type)
@@ -127,6 +140,10 @@ def test_another_robots_message_is_refused_naming_the_difference(message, other,
         (PLAN, "horizon", 0),
         (PLAN, "status", "fine"),
         (ESTIMATE, "velocity", []),
+        (MODEL, "kind", "oracle"),
+        (MODEL, "moment", [1.0, 2.0]),
+        (LOCAL, "steps", 0),
+        (LOCAL, "covariance", [1.0]),
         (AIM, "kind", "orbit"),
         (AIM, "times", []),
         (ADJUSTMENT, "factors", [1.0]),

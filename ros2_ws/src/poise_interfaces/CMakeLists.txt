@@ -22,7 +22,9 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   msg/Aim.msg
   msg/Applied.msg
   msg/Command.msg
+  msg/Episode.msg
   msg/Estimate.msg
+  msg/Model.msg
   msg/Plan.msg
   msg/Status.msg
   DEPENDENCIES ${dependencies}

@@ -12,6 +12,7 @@ from poise.cli.options import (
     ControllerOption,
     GuiOption,
     JsonOption,
+    LearnedOption,
     SeedOption,
     SetOption,
     TaskArgument,
@@ -24,6 +25,7 @@ def up(
     overrides: SetOption = None,
     seed: SeedOption = 0,
     controller: ControllerOption = ControllerChoice.mpc,
+    learned: LearnedOption = None,
     gui: GuiOption = False,
     namespace: Annotated[str, typer.Option(help="The namespace of every node and topic.")] = "",
     parts: Annotated[
@@ -64,7 +66,8 @@ def up(
 
     deployment = Deployment(namespace, parts_named(parts), record, params_file, sim_time)
     robot = [override_from_topic(namespace)] if robot_from_topic else []
-    setup = Setup(load_task(task, [*(overrides or ()), *robot]), seed, controller.value, gui)
+    loaded = load_task(task, [*(overrides or ()), *robot], learned)
+    setup = Setup(loaded, seed, controller.value, gui)
     progress, reason, broken = Progress(), "stopped before the verdict", False
     try:
         with StatusLine(Console(stderr=as_json)) as display:

@@ -74,11 +74,48 @@ class Plan:
 
 @dataclass(frozen=True, slots=True)
 class Model:
-    """New numbers for the robot's model, fitted to what was measured up to `stamp`."""
+    """New numbers for the robot's model, fitted to what was measured up to `stamp`.
+
+    The stamp also names it, so it is not 0, and no other model has it.
+    """
 
     stamp: float
     parameters: dict[str, Array]
     """By their names in `Robot.parameters`. Any that is left out has the task's value."""
+
+
+@dataclass(frozen=True, slots=True)
+class ModelInUse:
+    """The model that the estimator has taken, for parts that start after its sender has gone."""
+
+    model: Model
+
+
+@dataclass(frozen=True, slots=True)
+class Episode:
+    """The robot runs `steps` of `dt` seconds from `stamp` on, as in others of this `condition`."""
+
+    stamp: float
+    condition: int
+    steps: int
+    dt: float
+
+
+@dataclass(frozen=True, slots=True)
+class LocalModels:
+    """For each step of a condition's episodes up to `stamp`, x' ~ N(A·x + B·u + c, S)."""
+
+    stamp: float
+    condition: int
+    dt: float
+    state_matrix: Array
+    """A, (steps, 2n, 2n)"""
+    effort_matrix: Array
+    """B, (steps, 2n, m)"""
+    offset: Array
+    """c, (steps, 2n)"""
+    covariance: Array
+    """S, (steps, 2n, 2n)"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -178,7 +215,8 @@ class Status:
 
 
 Goal: TypeAlias = JointGoal | PoseGoal | TrajectoryGoal
-Request: TypeAlias = Goal | Adjustment | Stop | Reset
+Request: TypeAlias = Goal | Adjustment | Episode | Stop | Reset
+Fitted: TypeAlias = Model | ModelInUse | LocalModels
 Message: TypeAlias = (
-    Measurement | Estimate | Plan | Model | Command | Applied | Aim | Status | Request
+    Measurement | Estimate | Plan | Fitted | Command | Applied | Aim | Status | Request
 )

@@ -75,6 +75,7 @@ class Observer:
         self._z, self._u, self._h = np.zeros((2, size)), np.zeros(robot.m), np.zeros(1)
         parameters, self._model_stamp = self._process.parameters, 0.0
         self._model = parameters[len(parameters) - len(robot.parameters.values) :]
+        self._next_model: tuple[float, Array] | None = None
         self._response = response_kernel(robot)
         outputs = (self._z[1], *np.zeros((2, size, size)))
         self._step = self._process.kernel.bind(
@@ -90,10 +91,11 @@ class Observer:
         self._released = min(self._released, applied.stamp)
 
     def remodel(self, stamp: float, values: Array) -> None:
-        """Filter with other values of the robot's parameters, which are named by `stamp`.
+        """From the next estimate on, use other values of the robot's parameters, named `stamp`."""
+        self._next_model = stamp, values
 
-        Strength and disturbance change so that the driven joints' acceleration does not.
-        """
+    def _take_model(self, stamp: float, values: Array) -> None:
+        """Strength and disturbance change so that the driven joints' acceleration does not."""
         n, m, z, model = self._robot.n, self._robot.m, self.filter.x, self._model
         u = self._efforts[0].effort if self._efforts else np.zeros(m)
         d, s = z[2 * n : 2 * n + m], z[2 * n + m :]
@@ -126,6 +128,10 @@ class Observer:
         if self._time is not None and (reading.jumped or sampled > self._time + self._longest_gap):
             self._time, self._first[:] = None, np.nan
         self._stamp = max(self._stamp, measurement.stamp)
+        # Not on arrival: a replay cannot tell which efforts had come by then.
+        if self._next_model is not None:
+            self._take_model(*self._next_model)
+            self._next_model = None
         if self._time is None or sampled <= self._released:
             self._start(values, sampled)
         else:

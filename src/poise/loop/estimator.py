@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import compress
 
 from poise.core.component import Component, Health
-from poise.core.messages import Applied, Measurement, Message, Model
+from poise.core.messages import Applied, Measurement, Message, Model, ModelInUse
 from poise.estimation.observer import Observer
 from poise.estimation.plausibility import Plausibility
 from poise.tasks.task import Task
@@ -25,14 +25,22 @@ class Estimator(Component):
         self._observer = observer_for(task)
         self._derived = task.derived
         self._names, self._timeout = task.robot.joint_names, task.derived.timeout
+        self._model: Model | None = None
+        self._announced = 0.0
 
     def receive(self, t: float, message: Message) -> Sequence[Message]:
         if isinstance(message, Applied):
             self._observer.apply(message)
         elif isinstance(message, Model):
-            self._observer.remodel(message.stamp, self._derived.values_for(message))
+            values = self._derived.values_for(message)
+            if self._model is None or message.stamp != self._model.stamp:
+                self._observer.remodel(message.stamp, values)
+                self._model = message
         elif isinstance(message, Measurement) and (estimate := self._observer.observe(message)):
-            return (estimate,)
+            if self._model is None or estimate.model_stamp == self._announced:
+                return (estimate,)
+            self._announced = estimate.model_stamp
+            return ModelInUse(self._model), estimate
         return ()
 
     def health(self) -> Health:

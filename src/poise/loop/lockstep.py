@@ -7,18 +7,19 @@ from itertools import count
 
 from poise.core.component import Component
 from poise.core.errors import InputError
-from poise.core.messages import Message, Plan, Status
+from poise.core.messages import LocalModels, Message, Model, Plan, Status
 from poise.core.stamps import to_nanoseconds, to_seconds
 from poise.loop.wiring import PARTS, Part, Setup
 
 # Periods for which an episode waits for its first command.
 _PATIENCE = 20
+_LATE = (Plan, Model, LocalModels)
 
 
 class Exchange:
     """Passes messages by direct calls, between components that are keyed by their part's name.
 
-    A plan waits for the next delivery: in real time too, it comes after the command has gone out.
+    A plan or a model waits for the next delivery: in real time too, it comes after the command.
     """
 
     def __init__(self, components: Mapping[str, Component], parts: Sequence[Part] = PARTS) -> None:
@@ -35,7 +36,7 @@ class Exchange:
                 if isinstance(message, part.inputs) and part.name in self._components:
                     for answer in self._components[part.name].receive(t, message):
                         sent.append(answer)
-                        (self._late if isinstance(answer, Plan) else waiting).append(answer)
+                        (self._late if isinstance(answer, _LATE) else waiting).append(answer)
         return sent
 
 

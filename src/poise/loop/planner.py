@@ -10,7 +10,15 @@ from poise.control.mpc import MPC
 from poise.core.arrays import Array
 from poise.core.component import Component, Health
 from poise.core.errors import InputError
-from poise.core.messages import Adjustment, Aim, ControllerKind, Estimate, Message, Model
+from poise.core.messages import (
+    Adjustment,
+    Aim,
+    ControllerKind,
+    Estimate,
+    Message,
+    Model,
+    ModelInUse,
+)
 from poise.core.tally import Tally
 from poise.core.targets import Target
 from poise.loop.tracker import corrected_as
@@ -69,8 +77,11 @@ class Planner(Component):
             self._new_target = message.target
         elif isinstance(message, Adjustment):
             self._adjust(message)
-        elif isinstance(message, Model):
-            self._models[message.stamp] = self._derived.values_for(message)
+        elif isinstance(message, Model | ModelInUse):
+            model = message if isinstance(message, Model) else message.model
+            values = self._derived.values_for(model)
+            self._models.pop(model.stamp, None)
+            self._models[model.stamp] = values
             self._models = dict(list(self._models.items())[-_MODELS_KEPT:])
         elif isinstance(message, Estimate) and np.isfinite(message.x).all():
             estimate = self._for_own_model(message)

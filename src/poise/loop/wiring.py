@@ -18,6 +18,7 @@ from poise.core.messages import (
     JointGoal,
     Measurement,
     Model,
+    ModelInUse,
     Plan,
     PoseGoal,
     Reset,
@@ -74,12 +75,12 @@ PARTS = (
         "estimator",
         lambda setup: Estimator(setup.task),
         inputs=(Measurement, Applied, Model),
-        outputs=(Estimate,),
+        outputs=(Estimate, ModelInUse),
     ),
     Part(
         "planner",
         lambda setup: Planner(setup.task, setup.task.draw_goal(setup.seed), setup.controller),
-        inputs=(Estimate, Aim, Adjustment, Model),
+        inputs=(Estimate, Aim, Adjustment, Model, ModelInUse),
         outputs=(Plan,),
     ),
     Part(

@@ -1,7 +1,7 @@
 """Restores the order in which a ROS 2 estimator got its messages.
 
 The recorder hears each topic by a link of its own. But an estimate has the stamp of the
-measurement that it answers, and names the last applied effort that came before.
+measurement that it answers, and names its model and the last applied effort that came before.
 """
 
 from collections import deque
@@ -9,10 +9,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import TypeVar
 
-from poise.core.messages import Applied, Estimate, Measurement, Message
+from poise.core.messages import Applied, Estimate, Measurement, Message, Model, ModelInUse
 
 # How many messages an estimate and its inputs may lie apart in the file: seconds, at 200 Hz.
 _WINDOW = 2000
+_MODELS_KEPT = 100
 
 _Input = TypeVar("_Input", Measurement, Applied)
 
@@ -20,7 +21,7 @@ _Input = TypeVar("_Input", Measurement, Applied)
 def in_order_of_arrival(messages: Iterable[Message]) -> Iterator[Message]:
     """Yield `messages` with each estimate directly after the inputs that led to it.
 
-    A measurement that no estimate answers is left out: the estimator never got it.
+    A measurement or a model that no estimate names is left out: the estimator never used it.
     """
     inputs, others = _Inputs(), deque[Message]()
     for message in messages:
@@ -28,6 +29,8 @@ def in_order_of_arrival(messages: Iterable[Message]) -> Iterator[Message]:
             inputs.measurements.append(message)
         elif isinstance(message, Applied):
             inputs.efforts.append(message)
+        elif isinstance(message, Model | ModelInUse):
+            inputs.models.append(message if isinstance(message, Model) else message.model)
         else:
             others.append(message)
         if len(others) > _WINDOW:
@@ -37,11 +40,12 @@ def in_order_of_arrival(messages: Iterable[Message]) -> Iterator[Message]:
 
 
 class _Inputs:
-    """The measurements and efforts that no estimate has claimed yet."""
+    """The measurements, efforts and models that no estimate has claimed yet."""
 
     def __init__(self) -> None:
         self.measurements = deque[Measurement](maxlen=5 * _WINDOW)
         self.efforts = deque[Applied](maxlen=5 * _WINDOW)
+        self.models = deque[Model](maxlen=_MODELS_KEPT)
         self._last: Estimate | None = None
 
     def ending_with(self, message: Message) -> Iterator[Message]:
@@ -49,6 +53,8 @@ class _Inputs:
             last = self._last
             if not message.held and (last is None or last.applied_at != message.applied_at):
                 yield from _take_through(self.efforts, message.applied_at)
+            if message.model_stamp != (last.model_stamp if last else 0.0):
+                yield from [each for each in self.models if each.stamp == message.model_stamp][-1:]
             yield from self._measurements_for(message)
             self._last = message
         yield message

@@ -10,7 +10,7 @@ from rosbags.interfaces import Nodetype
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
-from poise.core.messages import Message
+from poise.core.messages import Estimate, Message, Plan
 from poise.core.paths import share_dir
 from poise.wire.channels import CHANNELS
 from poise.wire.convert import Converter
@@ -39,6 +39,11 @@ def deserialize(converter: Converter, kind: type, data: bytes) -> Message:
     """Return the message of type `kind` in `data`. A measurement with no stamp gets 0."""
     channel = CHANNELS[kind]
     return channel.decode(converter, typestore().deserialize_cdr(data, channel.type_name), 0.0)
+
+
+def from_format_1(kind: type, data: bytes) -> bytes:
+    """Return a message of format 1, whose estimates and plans lack the last field: a zero stamp."""
+    return data + bytes(-len(data) % 4 + 8) if kind in (Estimate, Plan) else data
 
 
 def serialize_text(text: str) -> bytes:

@@ -1,5 +1,6 @@
 """A recording's first message: everything that is needed to build its components again."""
 
+import base64
 import json
 import platform
 import tempfile
@@ -9,19 +10,20 @@ from importlib.metadata import distributions
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-from pydantic import BaseModel, NonNegativeInt, ValidationError
+from pydantic import Base64Bytes, BaseModel, NonNegativeInt, ValidationError
 
 from poise.core.errors import InputError, located
 from poise.core.messages import ControllerKind
 from poise.loop.wiring import Setup
 from poise.model.document import is_plain
 from poise.plants.settings import read_scene
+from poise.tasks.learned import Learned
 from poise.tasks.reading import read_settings
 from poise.tasks.schema import PythonTerm, TaskSettings
 from poise.tasks.task import Task
 from poise.wire.convert import Converter
 
-FORMAT = 1
+FORMAT = 2
 """Raise it with any change to the manifest or to a .msg file."""
 TOPIC = "/poise/recording"
 
@@ -48,6 +50,8 @@ class Manifest(BaseModel):
     scene: str | None
     residuals: dict[int, str]
     """For each Python term's index in `settings.cost`, the text of its file."""
+    learned: Base64Bytes | None = None
+    """The file of the model that the loop started with, unless that is the URDF's."""
 
 
 def versions() -> dict[str, str]:
@@ -58,7 +62,7 @@ def versions() -> dict[str, str]:
 
 def describe(setup: Setup, runner: Runner, topics: Mapping[str, str]) -> str:
     """Return the manifest of `setup` as JSON."""
-    task, settings = setup.task, setup.task.settings
+    task, settings, learned = setup.task, setup.task.settings, setup.task.learned
     residuals = {
         i: (task.folder / term.function.rpartition(":")[0]).read_text(errors="replace")
         for i, term in _python_terms(settings).items()
@@ -77,6 +81,7 @@ def describe(setup: Setup, runner: Runner, topics: Mapping[str, str]) -> str:
         simulator_urdf=settings.simulator.urdf and task.simulated_tree.description,
         scene=read_scene(task.scene).description if task.scene else None,
         residuals=residuals,
+        learned=base64.b64encode(learned.to_bytes()) if learned else None,
     ).model_dump_json()
 
 
@@ -117,7 +122,9 @@ def restored_task(manifest: Manifest, overrides: Sequence[str], run_python: bool
                     f"cost.{i} is Python code that is stored in the recording. If you trust it, "
                     f"add --run-python. Or give your own with --set cost.{i}.function=file.py:name."
                 )
-        task = Task(settings, Path(f"{Path(manifest.task).name}.yaml"))
+        with located("the learned model"):
+            learned = None if manifest.learned is None else Learned.from_bytes(manifest.learned)
+        task = Task(settings, Path(f"{Path(manifest.task).name}.yaml"), learned)
         ours, theirs = Converter.of(task.robot.tree), manifest.robot
         if (ours.joint_names, ours.driven_names) != (theirs.joint_names, theirs.driven_names):
             raise InputError(

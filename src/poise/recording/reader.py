@@ -12,7 +12,7 @@ from rosbags.serde import SerdeError
 from poise.core.errors import InputError, located
 from poise.core.messages import Message
 from poise.recording import manifest
-from poise.recording.cdr import deserialize, deserialize_text
+from poise.recording.cdr import deserialize, deserialize_text, from_format_1
 from poise.wire.channels import CHANNELS
 
 # A damaged length must not be allocated. Chunks hold about a megabyte, or one larger message.
@@ -48,11 +48,17 @@ class Recording:
         """Yield the messages of these types in the order of the file, as far as it is intact."""
         wanted = {self.manifest.topics.get(CHANNELS[kind].name): kind for kind in kinds}
         for topic, data in self._raw():
-            if topic in wanted:
-                try:
-                    yield deserialize(self.manifest.robot, wanted[topic], data)
-                except _MALFORMED:
-                    self.malformed += 1
+            if (kind := wanted.get(topic)) is None:
+                continue
+            current = from_format_1(kind, data) if self.manifest.format == 1 else data
+            try:
+                message = deserialize(self.manifest.robot, kind, current)
+            except _MALFORMED:
+                self.malformed += 1
+                continue
+            # Both kinds of model share a topic.
+            if type(message) in kinds:
+                yield message
 
     def _raw(self) -> Iterator[tuple[str, bytes]]:
         topics: dict[int, str] = {}

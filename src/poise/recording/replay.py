@@ -15,6 +15,8 @@ from poise.core.messages import (
     Estimate,
     Measurement,
     Message,
+    Model,
+    ModelInUse,
     Plan,
 )
 from poise.loop.lockstep import Exchange
@@ -25,7 +27,7 @@ from poise.recording.manifest import Manifest, Runner, restored_task, versions
 from poise.recording.reader import Recording
 
 _PARTS = ("estimator", "planner", "tracker")
-_INPUTS = (Measurement, Applied, Aim, Adjustment)
+_INPUTS = (Measurement, Applied, Aim, Adjustment, Model, ModelInUse)
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,7 @@ def replay(
 ) -> Report:
     """Return how the components' answers to the recording at `path` differ from the recorded ones.
 
-    The robot does not react: measurements, applied efforts and aims stay as they were recorded.
+    The robot does not react: measurements, efforts, aims and models stay as they were recorded.
     `controller` holds throughout. Python code in the recording runs only with `run_python`.
     """
     recording = Recording(path)
@@ -114,8 +116,8 @@ class _Run:
                 self.refused += 1
                 continue
             for answer in answers:
-                assert isinstance(answer, Output)
-                self.comparisons[type(answer)].add_replayed(answer)
+                if isinstance(answer, Output):
+                    self.comparisons[type(answer)].add_replayed(answer)
 
 
 def _notes(recording: Recording, run: _Run) -> list[str]:

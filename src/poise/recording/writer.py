@@ -110,7 +110,7 @@ class LockstepRecorder:
 
     def __init__(self, setup: Setup, folder: Path) -> None:
         self._converter, self._time_ns = Converter.of(setup.task.robot.tree), 0
-        channels = [channel for channel in CHANNELS.values() if channel.fill]
+        channels = [channel for channel in dict.fromkeys(CHANNELS.values()) if channel.fill]
         self._topics = {channel.name: f"/{channel.name}" for channel in channels}
         streams = [Stream(self._topics[channel.name], channel.type_name) for channel in channels]
         self._bag = Bag(folder, streams, manifest.describe(setup, "lockstep", self._topics), 0)

@@ -81,6 +81,7 @@ def _parser(name: str) -> argparse.ArgumentParser:
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     parser.add_argument("--seed", type=_seed, default=0)
     parser.add_argument("--controller", choices=("mpc", "lqr"), default="mpc")
+    parser.add_argument("--learned", type=Path, metavar="DIR")
     parser.add_argument("--gui", type=_boolean, default=False)
     parser.add_argument("--namespace", default="")
     parser.add_argument("--record", type=Path, metavar="DIR")
@@ -105,7 +106,7 @@ def _setup(options: argparse.Namespace) -> "Setup":
     from poise.loop.wiring import Setup
     from poise.tasks.task import load_task
 
-    task = load_task(options.task, options.set)
+    task = load_task(options.task, options.set, options.learned)
     return Setup(task, options.seed, options.controller, options.gui)
 
 

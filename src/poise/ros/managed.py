@@ -10,7 +10,7 @@ from std_srvs.srv import Trigger
 
 from poise.core.component import Component
 from poise.core.errors import InputError
-from poise.core.messages import Adjustment, Aim, Message, Reset, Stop
+from poise.core.messages import Adjustment, Aim, Message, Model, ModelInUse, Reset, Stop
 from poise.loop.wiring import Part, Setup
 from poise.ros.diagnostics import Diagnostics
 from poise.ros.node import ComponentNode
@@ -57,7 +57,7 @@ class ManagedNode(LifecycleNodeMixin, ComponentNode):
             answers = self.component.receive(t, message)
             self.diagnostics.note(message, time.perf_counter() - began if answers else None)
             self.send(answers)
-        if isinstance(message, Aim | Adjustment):
+        if isinstance(message, Aim | Adjustment | Model | ModelInUse):
             self._standing[type(message)] = message
 
     def close(self) -> None:
@@ -80,7 +80,10 @@ class ManagedNode(LifecycleNodeMixin, ComponentNode):
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
         self.active = True
         for message in list(self._standing.values()):
-            self.give(self.now(), message)
+            try:
+                self.give(self.now(), message)
+            except InputError as error:
+                self.get_logger().warning(f"Refused a message that came while inactive: {error}")
         return super().on_activate(state)
 
     def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:

@@ -99,9 +99,8 @@ def _sources() -> Iterator[tuple[str, type, Any, bool]]:
     # No publisher waits for a best-effort reader. Only a reliable one gets a latched message, but
     # those publishers keep just their last, and so do not wait either.
     every_latched = QoSProfile(depth=SENSOR.depth, durability=LATCHED.durability)
-    for topic in TOPICS.values():
-        latched = topic.qos is LATCHED
-        yield topic.name, topic.ros_type, every_latched if latched else SENSOR, latched
+    for name, topic in {topic.name: topic for topic in TOPICS.values()}.items():
+        yield name, topic.ros_type, every_latched if topic.latched else SENSOR, topic.latched
     yield "/diagnostics", DiagnosticArray, SENSOR, False
     yield "robot_description", String, every_latched, True
 

@@ -10,10 +10,14 @@ from poise.core.messages import (
     Aim,
     Applied,
     Command,
+    Episode,
     Estimate,
     JointGoal,
+    LocalModels,
     Measurement,
     Message,
+    Model,
+    ModelInUse,
     Plan,
     PoseGoal,
     Status,
@@ -32,6 +36,8 @@ _EVERY = QoSProfile(depth=_BACKLOG)
 _ORDINARY = QoSProfile(depth=10)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 """A subscriber that starts late still gets the last message."""
+# Each kind of model has a publisher of its own, and a subscriber has room for the last of each.
+_MODELS = QoSProfile(depth=32, durability=LATCHED.durability)
 
 
 class Topic:
@@ -44,7 +50,8 @@ class Topic:
     def __init__(self, channel: Channel, qos: QoSProfile, patient: bool) -> None:
         self.name, self.decode, self._fill = channel.name, channel.decode, channel.fill
         self.qos, self.patient = qos, patient
-        self.publisher_qos = QoSProfile(depth=qos.depth, durability=qos.durability)
+        self.latched = qos.durability == LATCHED.durability
+        self.publisher_qos = LATCHED if self.latched else QoSProfile(depth=qos.depth)
         """Reliable, which suits every kind of subscriber."""
         module, _, name = channel.type_name.replace("/", ".").rpartition(".")
         self.ros_type: type = getattr(import_module(module), name)
@@ -64,6 +71,10 @@ _DELIVERY: dict[type, QoSProfile] = {
     TrajectoryGoal: _ORDINARY,
     Aim: LATCHED,
     Adjustment: LATCHED,
+    Model: _MODELS,
+    LocalModels: _MODELS,
+    ModelInUse: LATCHED,
+    Episode: _ORDINARY,
     Applied: _EVERY,
     Measurement: SENSOR,
     Plan: _NEWEST,

@@ -22,6 +22,7 @@ from poise.model.envelope import Envelope, derive_envelope, size_of
 from poise.model.friction import Softening
 from poise.model.robot import Robot
 from poise.model.tree import GRAVITY
+from poise.tasks.possible import check_possible
 from poise.tasks.schema import TaskSettings
 
 _REACH_RATE, _REACH_DT, _REACH_HORIZON, _REACH_RAMP = 200.0, 0.02, 30, 0.05
@@ -54,7 +55,10 @@ class Derived:
 
     def values_for(self, model: Model) -> Array:
         """Return the parameters to control with under `model`, or raise `InputError`."""
+        if not model.stamp or not math.isfinite(model.stamp):
+            raise InputError("A model needs a stamp that is not zero: estimates name it by that.")
         robot = self.envelope.robot.with_parameters(**model.parameters)
+        check_possible(robot, self.envelope.robot)
         return self.softening(robot).parameters.values
 
 

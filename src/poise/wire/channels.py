@@ -9,10 +9,14 @@ from poise.core.messages import (
     Aim,
     Applied,
     Command,
+    Episode,
     Estimate,
     JointGoal,
+    LocalModels,
     Measurement,
     Message,
+    Model,
+    ModelInUse,
     Plan,
     PoseGoal,
     Status,
@@ -34,6 +38,8 @@ class Channel:
     """Encodes into a blank message. Goals have none: only other programs send them."""
 
 
+_MODELS = Channel("poise/model", _OWN + "Model", Converter.decode_model, Converter.encode_model)
+
 CHANNELS: dict[type, Channel] = {
     JointGoal: Channel("poise/goal_joints", _JOINT_STATE, Converter.decode_joint_goal),
     PoseGoal: Channel(
@@ -50,6 +56,14 @@ CHANNELS: dict[type, Channel] = {
         _OWN + "Adjustment",
         Converter.decode_adjustment,
         Converter.encode_adjustment,
+    ),
+    Model: _MODELS,
+    LocalModels: _MODELS,
+    ModelInUse: Channel(
+        "poise/model_in_use", _OWN + "Model", Converter.decode_model_in_use, Converter.encode_model
+    ),
+    Episode: Channel(
+        "poise/episode", _OWN + "Episode", Converter.decode_episode, Converter.encode_episode
     ),
     Applied: Channel(
         "poise/applied", _OWN + "Applied", Converter.decode_applied, Converter.encode_effort

@@ -19,10 +19,14 @@ from poise.core.messages import (
     Applied,
     Command,
     ControllerKind,
+    Episode,
     Estimate,
     GuardState,
     JointGoal,
+    LocalModels,
     Measurement,
+    Model,
+    ModelInUse,
     Plan,
     PlanStatus,
     PoseGoal,
@@ -33,6 +37,7 @@ from poise.core.messages import (
 from poise.core.targets import JointTarget, PoseTarget, TrajectoryTarget
 from poise.model.tree import Tree
 from poise.wire.fields import choice, fill, joined, seconds, set_time, table
+from poise.wire.models import fill_model, read_model
 
 
 @dataclass(frozen=True)
@@ -65,6 +70,7 @@ class Converter:
         self._sign(ros, message.stamp)
         set_time(ros.measured_at, message.measured_at)
         set_time(ros.applied_at, message.applied_at)
+        set_time(ros.model_stamp, message.model_stamp)
         n, ros.held = len(self.joint_names), bool(message.held)
         fill(ros, position=message.x[:n], velocity=message.x[n:])
         fill(ros, disturbance=message.disturbance, strength=message.strength)
@@ -79,10 +85,12 @@ class Converter:
             measured_at=seconds(ros.measured_at),
             held=ros.held,
             applied_at=seconds(ros.applied_at),
+            model_stamp=seconds(ros.model_stamp),
         )
 
     def encode_plan(self, message: Plan, ros: Any) -> None:
         self._sign(ros, message.stamp)
+        set_time(ros.model_stamp, message.model_stamp)
         ros.horizon, ros.dt, ros.cost = len(message.us), float(message.dt), float(message.cost)
         ros.iterations, ros.status = int(message.iterations), message.status
         n = len(self.joint_names)
@@ -102,7 +110,28 @@ class Converter:
             cost=ros.cost,
             iterations=ros.iterations,
             status=choice(ros, "status", PlanStatus),
+            model_stamp=seconds(ros.model_stamp),
         )
+
+    def encode_model(self, message: Model | ModelInUse | LocalModels, ros: Any) -> None:
+        model = message.model if isinstance(message, ModelInUse) else message
+        self._sign(ros, model.stamp)
+        fill_model(model, ros)
+
+    def decode_model(self, ros: Any, arrival: float) -> Model | LocalModels:
+        return read_model(ros, self._checked_stamp(ros))
+
+    def decode_model_in_use(self, ros: Any, arrival: float) -> ModelInUse:
+        if not isinstance(model := self.decode_model(ros, arrival), Model):
+            raise InputError("its kind is 'local', and such models are never in use.")
+        return ModelInUse(model)
+
+    def encode_episode(self, message: Episode, ros: Any) -> None:
+        self._sign(ros, message.stamp)
+        ros.condition, ros.steps, ros.dt = message.condition, message.steps, float(message.dt)
+
+    def decode_episode(self, ros: Any, arrival: float) -> Episode:
+        return Episode(self._checked_stamp(ros), ros.condition, ros.steps, ros.dt)
 
     def encode_effort(self, message: Command | Applied, ros: Any) -> None:
         self._sign(ros, message.stamp)

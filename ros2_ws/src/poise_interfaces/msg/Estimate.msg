@@ -18,3 +18,5 @@ builtin_interfaces/Time measured_at
 bool held
 # Unless held: the stamp of the last applied effort that the estimator had received.
 builtin_interfaces/Time applied_at
+# The stamp of the Model that disturbance and strength correct. Zero stands for the task's own.
+builtin_interfaces/Time model_stamp

@@ -28,3 +28,6 @@ string STALLED="stalled"
 # Such a plan must not be followed.
 string FAILED="failed"
 string status
+
+# The stamp of the Model that it was made with. Zero stands for the task's own.
+builtin_interfaces/Time model_stamp
