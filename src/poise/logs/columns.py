@@ -41,29 +41,47 @@ def find_columns(names: Sequence[str], robot: Robot, columns: Mapping[str, str])
     common = set.intersection(
         *(set(prefixes[f"{joint}/position"].values()) for joint in robot.joint_names)
     )
-    topic, found = columns.get("topic", "").strip("/").lower(), {}
+    topic, found = _topic(columns, prefixes, names), dict[str, int]()
     for key, before in prefixes.items():
+        # Whatever gives this joint another position is another robot.
+        position = f"{key.rpartition('/')[0]}/position"
+        rivals = {p for i, p in prefixes.get(position, {}).items() if found.get(position, i) != i}
+        choices = (
+            [i for i, prefix in before.items() if topic and prefix.strip("/") == topic],
+            [i for i, prefix in before.items() if topic and _is_under(prefix, topic)],
+            [i for i, prefix in before.items() if key == "time" and not prefix.strip("_")],
+            [i for i, prefix in before.items() if _stands_apart(prefix) and prefix not in rivals],
+            [i for i, prefix in before.items() if prefix in common - rivals],
+        )
+        places: list[int] = next(filter(None, choices), [])
         if key in columns:
             places = _named(columns[key], names, stems, key)
-        else:
-            apart = [i for i, prefix in before.items() if _stands_apart(prefix)]
-            choices = (
-                [i for i in before if topic and before[i].strip("/") == topic],
-                [i for i in before if key == "time" and not before[i].strip("_")],
-                apart,
-                [i for i in before if before[i] in common],
-            )
-            places = next(filter(None, choices), [])
-            places = [i for i in places if stems[i].endswith(key)] or places
         if len(places) > 1:
             raise InputError(
                 f"{len(places)} columns could be {key}: {shown([names[i] for i in places])}. "
-                f"Choose with --column {key}=NAME, or for every joint with --column topic=PREFIX."
+                f"Choose with --column {key}=NAME, or for every joint with --column topic=TOPIC, "
+                "where TOPIC is how their names begin."
             )
         if places:
             found[key] = places[0]
     _check_complete(found, names, robot)
     return found
+
+
+def _topic(
+    columns: Mapping[str, str], prefixes: Mapping[str, Mapping[int, str]], names: Sequence[str]
+) -> str:
+    topic = columns.get("topic", "").strip("/").lower()
+    if topic and not any(_is_under(p, topic) for each in prefixes.values() for p in each.values()):
+        raise InputError(
+            f"--column topic: none of the robot's columns begins with '{columns['topic']}'. "
+            f"The columns are {shown(names)}."
+        )
+    return topic
+
+
+def _is_under(prefix: str, topic: str) -> bool:
+    return f"{prefix.strip('/')}/".startswith(f"{topic}/")
 
 
 def _prefixes(stems: Sequence[str], keys: Sequence[str]) -> dict[str, dict[int, str]]:

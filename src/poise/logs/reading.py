@@ -11,7 +11,9 @@ import numpy as np
 from poise.core.errors import InputError, located
 from poise.core.settings import SensorSettings
 from poise.fitting.log import Log
+from poise.logs.bag import read_bag
 from poise.logs.columns import check_keys
+from poise.logs.storage import bag_files
 from poise.logs.stretches import stretches
 from poise.logs.table import read_table
 from poise.logs.traces import MOST_BYTES, Traces, check_size
@@ -37,8 +39,12 @@ def read_logs(
     check_keys(robot, columns)
     with located(path):
         try:
-            check_size(path.stat().st_size, MOST_BYTES, "bytes")
-            traces = read_table(path, robot, sensors, columns)
+            files = bag_files(path)
+            check_size(sum(file.stat().st_size for file in files or [path]), MOST_BYTES, "bytes")
+            if files:
+                traces = read_bag(path, files, robot, sensors, columns)
+            else:
+                traces = read_table(path, robot, sensors, columns)
         except OSError as error:
             raise InputError(
                 f"cannot be read ({error.strerror}). Give the path of a CSV file or a bag."

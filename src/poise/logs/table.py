@@ -25,7 +25,7 @@ def read_table(
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         header = read_header(file, ["time", *QUANTITIES, *columns.values()])
         places = find_columns(header.names, robot, columns)
-        factors = {key: _factor(key, header.names[i], robot, sensors) for key, i in places.items()}
+        factors = {key: to_si(key, header.names[i], robot, sensors) for key, i in places.items()}
         numbers = Numbers(header.separator, factors["time"])
         grown = {key: array("d") for key in places}
         for block in read_blocks(file, header):
@@ -52,12 +52,6 @@ def read_table(
                     f"Log it, or name another column with --column {key}=NAME."
                 )
     return traces
-
-
-def _factor(key: str, name: str, robot: Robot, sensors: SensorSettings) -> float:
-    joint, _, what = key.rpartition("/")
-    prismatic = bool(joint and robot.prismatic[robot.joint_names.index(joint)])
-    return to_si(name, what, prismatic, sensors.effort_scale)
 
 
 def _read(

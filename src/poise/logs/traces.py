@@ -13,7 +13,7 @@ QUANTITIES: tuple[Quantity, ...] = ("position", "velocity", "effort")
 
 MOST_ROWS = 20_000_000
 """Rows of a CSV file, or messages of the robot in a bag: over five hours at 1 kHz."""
-MOST_BYTES = 8 * 10**9
+MOST_BYTES = 20 * 10**9
 # Times beyond this are dates. They are counted from the log's start, to keep their precision.
 DATE_SECONDS = 1e7
 

@@ -4,6 +4,8 @@ import math
 import re
 
 from poise.core.errors import InputError
+from poise.core.settings import SensorSettings
+from poise.model.robot import Robot
 
 _SUFFIX = re.compile(r"(.*?)\s*(?:\[([^\[\]]*)\]|\(([^()]*)\))", re.DOTALL)
 _SECONDS = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "us": 1e-6, "μs": 1e-6, "ns": 1e-9}
@@ -19,9 +21,11 @@ def split_unit(name: str) -> tuple[str, str]:
     return (match[1], (match[2] or match[3] or "").strip()) if match else (name, "")
 
 
-def to_si(name: str, quantity: str, prismatic: bool, effort_scale: float | None) -> float:
-    """Return the factor that turns the numbers of the column `name` into SI units."""
-    unit = split_unit(name)[1]
+def to_si(key: str, name: str, robot: Robot, sensors: SensorSettings) -> float:
+    """Return the factor that turns the column `name`, which holds `key`, into SI units."""
+    joint, _, quantity = key.rpartition("/")
+    prismatic = joint and robot.prismatic[robot.joint_names.index(joint)]
+    unit, effort_scale = split_unit(name)[1], sensors.effort_scale
     if not unit or unit.isdigit():
         return (effort_scale or 1.0) if quantity == "effort" else 1.0
     distances = _LENGTHS if prismatic else {**_ANGLES, "rev": _TURN}

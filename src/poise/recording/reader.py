@@ -4,19 +4,15 @@ import struct
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from mcap import records
-from mcap.exceptions import McapError
-from mcap.stream_reader import StreamReader
 from rosbags.serde import SerdeError
 
 from poise.core.errors import InputError, located
 from poise.core.messages import Message
 from poise.recording import manifest
 from poise.recording.cdr import deserialize, deserialize_text, from_format_1
+from poise.recording.mcap_file import McapFile
 from poise.wire.channels import CHANNELS
 
-# A damaged length must not be allocated. Chunks hold about a megabyte, or one larger message.
-_LARGEST_RECORD = 2**28
 _MALFORMED = (SerdeError, struct.error, ValueError, AssertionError, IndexError)
 _MEND = "Give a folder that --record made."
 
@@ -61,20 +57,14 @@ class Recording:
                 yield message
 
     def _raw(self) -> Iterator[tuple[str, bytes]]:
-        topics: dict[int, str] = {}
+        # A lockstep recording's chunks end with a period, and half a period would not replay.
+        file = McapFile(self._file, whole_chunks=True)
         try:
-            with self._file.open("rb") as file:
-                for record in StreamReader(file, record_size_limit=_LARGEST_RECORD).records:
-                    if isinstance(record, records.Message):
-                        yield topics[record.channel_id], record.data
-                    elif isinstance(record, records.Channel):
-                        topics[record.id] = record.topic
-                    elif isinstance(record, records.Footer):
-                        self.complete = True
+            for topic, _, data in file.messages():
+                yield topic.name, data
         except OSError as error:
             raise InputError(f"cannot be read ({error.strerror}).") from None
-        except (McapError, KeyError, MemoryError, OverflowError, *_MALFORMED):
-            return
+        self.complete = file.complete
 
 
 def _mcap_file(path: Path) -> Path:
