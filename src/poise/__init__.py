@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from poise.estimation.filters import UnscentedKalmanFilter as UnscentedKalmanFilter
     from poise.estimation.process import process_of as process_of
     from poise.estimation.smoother import smooth as smooth
+    from poise.fitting.local import LocalFitter as LocalFitter
+    from poise.fitting.local import fit_local as fit_local
+    from poise.fitting.transitions import Transitions as Transitions
     from poise.loop.controller import Controller as Controller
     from poise.loop.lqg import LQG as LQG
     from poise.model.robot import Robot as Robot
@@ -37,6 +40,8 @@ _MODULES = {
     ],
     "estimation.process": ["process_of"],
     "estimation.smoother": ["smooth"],
+    "fitting.local": ["LocalFitter", "fit_local"],
+    "fitting.transitions": ["Transitions"],
     "loop.controller": ["Controller"],
     "loop.lqg": ["LQG"],
     "model.robot": ["Robot"],

@@ -53,6 +53,8 @@ class Work(NamedTuple):
     x_references: Array
     u_references: Array
     multipliers: Array
+    table: Array
+    """`LinearSteps.table`, or empty rows."""
     parameters: Array
     knobs: Array
     limit: Array
@@ -103,8 +105,8 @@ def _minimise(work: Work, riccati: Riccati, merit: float, negligible: float) -> 
     while damping <= _MOST_DAMPING:
         if moved:
             inputs = (plan.xs, plan.us, work.x_references, work.u_references, work.multipliers)
-            shared = (work.parameters, work.knobs)
-            run(work.expansion_kernel, steps, inputs + shared + (riccati.dynamics, riccati.costs))
+            model = (work.table, work.parameters, work.knobs)
+            run(work.expansion_kernel, steps, inputs + model + (riccati.dynamics, riccati.costs))
         moved = False
         if not backward(riccati, plan.us, work.limit, damping):
             if damping * 10.0 > _MOST_DAMPING:
@@ -157,7 +159,7 @@ def _try(work: Work, gains: Array, step: float) -> float:
     work.knobs[STEP] = step
     shared = (work.parameters, work.knobs)
     inputs = (trial.xs, plan.xs, plan.us, gains)
-    references = (work.x_references, work.u_references, work.multipliers)
+    references = (work.x_references, work.u_references, work.multipliers, work.table)
     outputs = (trial.us, trial.xs[1], trial.costs, trial.multipliers)
     run(work.rollout_kernel, steps, inputs + references + shared + outputs)
     last = (trial.xs[steps], work.x_references[steps], work.multipliers[steps])

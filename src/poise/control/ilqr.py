@@ -26,15 +26,16 @@ class ILQR:
     """Plans for a task's robot, goal, cost and limits. All machine code is loaded on creation."""
 
     def __init__(self, task: HasProblem) -> None:
-        self._problem = problem = task.problem
-        self._solver = Solver(problem)
+        self._solver = Solver(task.problem)
+        self._problem = problem = self._solver.problem
         self._solver.aim(problem.target, problem.start)
 
     def solve(self, x0: ArrayLike, us: ArrayLike | None = None, max_iterations: int = 100) -> Plan:
         """Return the plan from x0 = [q, v]. No call depends on an earlier one.
 
         `us`, of shape (horizon, driven joints), is the first guess. Without it, the guess is LQR
-        along the reference, or for a swing-up the best of a search from several guesses.
+        along the reference, or for a swing-up the best of a search from several guesses. With a
+        model for each step, it is the episode that the model was fitted to.
 
         The plan's status is "converged", "max_iterations", "stalled" if no step helps or the
         state's limits cannot be kept, or "failed" if the numbers are not finite.
@@ -45,6 +46,9 @@ class ILQR:
         solver.start_at(checked("x0", x0, (2 * problem.robot.n,)))
         if us is not None:
             solver.guess(checked("us", us, (problem.horizon, problem.robot.m)))
+        elif (steps := problem.robot.steps) is not None:
+            solver.regulate()
+            solver.work.plan.xs[:-1], solver.work.plan.us[:] = steps.xs, steps.us
         elif isinstance(problem.strategy, Swing):
             find_first_plan(solver)
         else:

@@ -13,6 +13,7 @@ from poise.control.search import find_first_plan, mend_limits, search
 from poise.control.solver import Solver
 from poise.control.swing import Swing
 from poise.core.arrays import Array
+from poise.core.errors import InputError
 from poise.core.messages import ControllerKind, Estimate, Plan
 from poise.core.targets import Target, TrajectoryTarget
 from poise.model.integrators import step
@@ -29,6 +30,11 @@ class MPC:
     """A receding-horizon planner. As "lqr" it only regulates about the reference."""
 
     def __init__(self, problem: Problem, iterations: int, kind: ControllerKind = "mpc") -> None:
+        if problem.robot.steps is not None:
+            raise InputError(
+                "A model for each step holds only along one episode, so a receding horizon cannot "
+                "use it. Plan the episode with poise.ILQR, or fit a Gaussian process or a network."
+            )
         self._problem, self._iterations = problem, iterations
         self.kind = kind
         """It may change between plans."""

@@ -20,6 +20,7 @@ from poise.core.errors import InputError
 from poise.model.costs import Knot, Term, excess
 from poise.model.envelope import stopping_point
 from poise.model.integrators import step
+from poise.model.steps import linear_step
 
 PLANNER_MARGINS = 2
 
@@ -61,13 +62,20 @@ def parameters_of(problem: Problem, terms: Sequence[Term]) -> Parameters:
 
 def compile_kernels(problem: Problem, terms: Sequence[Term], parameters: Parameters) -> Kernels:
     """Return the kernels that `descent` calls."""
-    key = (problem.integrator, limited_entries(problem), [t.key for t in terms], parameters.layout)
+    motion = problem.integrator if problem.robot.steps is None else "a table"
+    key = (motion, limited_entries(problem), [t.key for t in terms], parameters.layout)
     graphs, kernel = _Graphs(problem, terms, parameters), problem.robot.kernel
     return Kernels(
         kernel("rollout", key, graphs.rollout),
         kernel("derivatives", key, graphs.expansion, wide=True),
         kernel("final cost", key, graphs.final),
     )
+
+
+def table_of(problem: Problem) -> Array:
+    """Return the model of each step. Its rows are empty if one model serves for all."""
+    steps = problem.robot.steps
+    return np.zeros((problem.horizon, 0)) if steps is None else steps.table()
 
 
 def limited_entries(problem: Problem) -> list[int]:
@@ -95,7 +103,8 @@ class _Graphs:
         self._multipliers, self._knobs = symbols(self._nx), symbols(2)
         values, self._p = parameters.symbols(model=self._robot.dynamics.parameters)
         self._shared = [values, self._knobs]
-        self._references = [self._x_reference, self._u_reference, self._multipliers]
+        self._row = symbols(table_of(problem).shape[1])
+        self._references = [self._x_reference, self._u_reference, self._multipliers, self._row]
 
     def rollout(self) -> Graph:
         nx, m, limit = self._nx, self._robot.m, self._p["effort_limit"]
@@ -123,6 +132,8 @@ class _Graphs:
         return Graph(inputs, [value, cost.values, cost.multipliers], self._shared)
 
     def _step(self, variables: Expression | None) -> tuple[Expression, Expression]:
+        if self._robot.steps is not None:
+            return linear_step(self._row, self._x, self._u, self._robot.circular)
         model, p = self._robot.dynamics, self._p
         effort = model.on_all_joints(self._u) + p["disturbance"]
         return step(model, self._problem.integrator, self._x, effort, p["dt"], variables)

@@ -1,5 +1,7 @@
 """One problem's buffers and machine code, and the steps that iLQR and MPC are made of."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from poise.compiler.routine import bind
@@ -24,6 +26,13 @@ class Solver:
     """Holds a trajectory with its gains, and improves it in place."""
 
     def __init__(self, problem: Problem) -> None:
+        """A robot with a model for each step brings its own horizon and `dt`."""
+        self._timeless: Solver | None = None
+        if (table := problem.robot.steps) is not None:
+            if not problem.terms and not isinstance(problem.strategy, Reach):
+                envelope = replace(problem.envelope, robot=problem.robot.with_steps(None))
+                self._timeless = Solver(replace(problem, envelope=envelope))
+            problem = replace(problem, horizon=len(table), dt=table.dt)
         self.problem, robot, steps = problem, problem.robot, problem.horizon
         n, nx, m, strategy = robot.n, 2 * robot.n, robot.m, problem.strategy
         terms = problem.cost
@@ -44,6 +53,7 @@ class Solver:
             x_references=np.zeros((steps + 1, nx)),
             u_references=np.zeros((steps, m)),
             multipliers=np.zeros((steps + 1, nx)),
+            table=shooting.table_of(problem),
             parameters=p.values,
             knobs=np.ones(2),
             limit=p["effort_limit"],
@@ -65,7 +75,7 @@ class Solver:
         knots = (work.x_references[:-1], work.u_references)
         results = (self.riccati.dynamics, self.riccati.costs)
         self._expand_reference = kernels.expansion.bind(
-            *knots, *knots, work.multipliers[:-1], *shared, *results, rows=steps
+            *knots, *knots, work.multipliers[:-1], work.table, *shared, *results, rows=steps
         )
         last = (work.x_references[-1], work.x_references[-1], work.multipliers[-1])
         self._expand_last_reference = kernels.final.bind(
@@ -170,6 +180,13 @@ class Solver:
         if self.problem.terms or isinstance(self.problem.strategy, Reach):
             return
         p = self.parameters
+        if (timeless := self._timeless) is not None:
+            # The steps of an episode say nothing of what comes after it.
+            for name in ("goal", "factors", "model"):
+                timeless.parameters[name] = p[name]
+            timeless._end_with_regulator()
+            p["final0"] = timeless.parameters["final0"]
+            return
         self.start_at(p["goal"])
         p["final0"], self.regulator = np.diag(p["weight0"]), None
         for _ in range(_REGULATOR_HORIZONS):

@@ -1,8 +1,10 @@
 """The errors that Poise raises on purpose."""
 
 import difflib
+import importlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from types import ModuleType
 
 _MOST_CHOICES_SHOWN = 30
 
@@ -20,6 +22,16 @@ def unknown_name(kind: str, name: object, choices: Iterable[str]) -> str:
     shown = ", ".join(valid[:_MOST_CHOICES_SHOWN]) or "none"
     more = ", ..." if len(valid) > _MOST_CHOICES_SHOWN else ""
     return f"unknown {kind} '{name}'.{hint} Choose from: {shown}{more}."
+
+
+def require(module: str, extra: str) -> ModuleType:
+    """Return a module that only Poise's `extra` installs."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"This needs {error.name}, which is not installed. Run: pip install 'poise[{extra}]'"
+        ) from None
 
 
 @contextmanager

@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike
 
 from poise.compiler.graph import Graph, symbols
 from poise.core.arrays import Array, checked
+from poise.core.errors import InputError
+from poise.fitting.transitions import Transitions
 from poise.model.integrators import step
 from poise.model.robot import Robot
 
@@ -42,6 +44,21 @@ class FittedModel(ABC):
         spread = np.kron([[self.dt**2 / 2], [self.dt]], np.eye(self.robot.n))
         doubt = spread @ self.doubt((xs + mean) / 2, us) @ spread.T
         return Prediction(mean, jacobian, doubt + self.noise)
+
+
+def usable(robot: Robot, transitions: Transitions, least: int = 1) -> Transitions:
+    """Return at least `least` finite transitions of `robot`, in which no angle jumps by a turn."""
+    if not isinstance(transitions, Transitions):
+        raise InputError(f"Give poise.Transitions, not {type(transitions).__name__}.")
+    xs = checked("xs", transitions.xs, (-1, 2 * robot.n))
+    us = checked("us", transitions.us, (len(xs), robot.m))
+    next_xs, dt = checked("next_xs", transitions.next_xs, xs.shape), transitions.dt
+    if not 0 < dt < np.inf:
+        raise InputError(f"dt must be a positive number of seconds, not {dt}.")
+    if len(xs) < least:
+        raise InputError(f"There are {len(xs)} transitions, and the fit needs at least {least}.")
+    coasting = xs + dt / 2 * np.pad((xs + next_xs)[:, robot.n :], ((0, 0), (0, robot.n)))
+    return Transitions(xs, us, coasting + robot.difference(next_xs, coasting), dt)
 
 
 def advance(robot: Robot, xs: Array, us: Array, dt: float) -> tuple[Array, Array]:

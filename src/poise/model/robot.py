@@ -18,6 +18,7 @@ from poise.core.errors import InputError, unknown_name
 from poise.model.dynamics import Dynamics, Form
 from poise.model.equations import Equations, RigidBody
 from poise.model.inertials import inertials_of
+from poise.model.steps import LinearSteps
 from poise.model.tree import Tree
 
 
@@ -36,6 +37,8 @@ class Robot:
         self.tree, self.form = tree, form
         self.parameters = parameters or Parameters(none=())
         """Never changed. Whoever runs a kernel has a copy of its values, and may change that."""
+        self.steps: LinearSteps | None = None
+        """If there are any, iLQR plans with these. All else goes by the robot's own motion."""
         joints = tree.moving
         self.joint_names = [joint.name for joint in joints]
         self.driven_names = [joint.name for joint in tree.driven]
@@ -64,13 +67,20 @@ class Robot:
     def with_parameters(self, **arrays: ArrayLike) -> "Robot":
         """Return this robot with some other parameters. One without a form becomes `RigidBody`."""
         if self.form is None:
-            return Robot(self.tree, RigidBody(), inertials_of(self.tree)).with_parameters(**arrays)
+            robot = Robot(self.tree, RigidBody(), inertials_of(self.tree))
+            return robot.with_steps(self.steps).with_parameters(**arrays)
         robot = copy(self)
         robot.parameters = self.parameters.copy()
         for name, values in arrays.items():
             if name not in self.parameters.layout:
                 raise InputError(unknown_name("parameter", name, self.parameters.layout))
             robot.parameters[name] = checked(name, values, self.parameters.layout[name])
+        return robot
+
+    def with_steps(self, steps: LinearSteps | None) -> "Robot":
+        """Return this robot with a model for each step of one episode, or without."""
+        robot = copy(self)
+        robot.steps = steps
         return robot
 
     def acceleration(self, q: ArrayLike, v: ArrayLike, u: ArrayLike) -> Array:
