@@ -8,6 +8,7 @@ import typer
 
 from poise.cli.check import check
 from poise.cli.episodes import evaluate, run
+from poise.cli.excite import excite
 from poise.cli.goal import goal
 from poise.cli.replay import replay
 from poise.cli.up import up
@@ -24,6 +25,7 @@ app = typer.Typer(
 app.command("run")(run)
 app.command("eval")(evaluate)
 app.command("check")(check)
+app.command("excite")(excite)
 app.command("up")(up)
 app.command("goal")(goal)
 app.command("replay")(replay)

@@ -1,0 +1,1 @@
+"""Motions that make a good log for a fit."""
