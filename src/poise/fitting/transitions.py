@@ -27,15 +27,18 @@ class Transitions:
         return Transitions(self.xs[rows], self.us[rows], self.next_xs[rows], self.dt)
 
 
+def states_of(log: Log) -> Array:
+    """Return [q, v] at each of the log's times. Velocities that it lacks are differences."""
+    v = np.gradient(log.positions, log.times, axis=0) if log.velocities is None else log.velocities
+    return np.hstack([log.positions, v])
+
+
 def transitions_of(logs: Sequence[Log], dt: float) -> Transitions:
     """Return the steps of `dt` seconds that `logs` hold, each under its mean effort."""
     parts = []
     for log in logs:
         edges = log.times[0] + dt * np.arange(int(log.duration / dt + 1e-6) + 1)
-        v = log.velocities
-        if v is None:
-            v = np.gradient(log.positions, log.times, axis=0)
-        columns = np.hstack([log.positions, v]).T
+        columns = states_of(log).T
         xs = np.column_stack([np.interp(edges, log.times, column) for column in columns])
         parts.append((xs[:-1], log.mean_efforts(edges), xs[1:]))
     xs, us, next_xs = (np.vstack(part) for part in zip(*parts, strict=True))

@@ -12,7 +12,7 @@ from poise.core.stamps import to_nanoseconds, to_seconds
 from poise.loop.wiring import PARTS, Part, Setup
 
 # Periods for which an episode waits for its first command.
-_PATIENCE = 20
+PATIENCE = 20
 _LATE = (Plan, Model, LocalModels)
 
 
@@ -85,7 +85,7 @@ def run_episode(
                     continue
                 if message.verdict != "running":
                     return message
-                if message.guard == "waiting" and message.stamp * setup.task.rate > _PATIENCE:
+                if message.guard == "waiting" and message.stamp * setup.task.rate > PATIENCE:
                     raise InputError(
                         f"{setup.task.path}: no plan from the start is finite. "
                         "Raise rate, lower planner.dt, or check any cost terms of your own."

@@ -1,7 +1,9 @@
 """The forms of model that can be stored, by the name that a stored model gives."""
 
 from poise.model.equations import RigidBody
+from poise.model.series import Series
 
 FORMS: dict[str, type] = {
     "rigid_body": RigidBody,
+    "series": Series,
 }
