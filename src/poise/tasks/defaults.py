@@ -67,7 +67,7 @@ def derive(settings: TaskSettings, robot: Robot, start: Array, target: Target) -
     goal = target.position if isinstance(target, JointTarget) else start
     for key, q in (("start", start), ("goal", goal)):
         mass = robot.mass_matrix(q)
-        scale = np.sqrt(np.diag(mass)) + 1e-150
+        scale = np.sqrt(np.abs(np.diag(mass))) + 1e-150
         if np.linalg.eigvalsh(mass / np.outer(scale, scale))[0] < 1e-10:
             raise InputError(
                 f"{key}.position: there some joints can move together without moving any mass. "
@@ -140,7 +140,9 @@ def _for_swinging(settings: TaskSettings, robot: Robot, start: Array, goal: Arra
     size = size_of(robot)
     typical = math.sqrt(GRAVITY / size)
     rates = np.sqrt(np.abs(np.linalg.eigvals(np.linalg.solve(mass, stiffness))))
-    modes = [float(rate) for rate in rates.ravel() if rate > 0.1 * typical] or [typical]
+    # A mode far slower than gravity's, such as a cable's pull on a cart, plays no part in a swing.
+    slowest = max(0.1 * typical, 0.4 * min(typical, rates.max()))
+    modes = [float(rate) for rate in rates.ravel() if rate > slowest] or [typical]
     slow, fast = min(modes), max(modes)
 
     rate = settings.rate or 10.0 * math.ceil(0.7 * fast)
@@ -164,8 +166,10 @@ def _for_swinging(settings: TaskSettings, robot: Robot, start: Array, goal: Arra
     usable = np.minimum(robot.effort_limit, 1.5 * natural)
     # Effort is dear, so that plans leave some of it for feedback; the more so if that is late.
     caution = max(1.0, slow * (period + sensors.delay) / 0.35) ** 0.4
-    scales = np.r_[0.85 * unit, 1.55 * slow * unit]
-    strategy = Swing(slow, scales, 0.63 * usable / caution, usable)
+    # A weak motor that is spared as well needs one more swing, unless lateness forbids the haste.
+    haste = float(np.clip(weakness / 1.35 / caution**2, 1.0, 2.0))
+    scales = np.r_[0.85 * unit, 1.55 * haste * slow * unit]
+    strategy = Swing(slow, scales, 0.63 * haste * usable / caution, usable)
 
     noise = ProcessNoise(
         jitter=1e-4 * pull**2 / slow,
