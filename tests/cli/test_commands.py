@@ -78,3 +78,24 @@ def test_a_broken_urdf_exits_2_with_one_message(tmp_path, command):
 def test_other_bad_input_exits_2_without_a_traceback(arguments):
     done = poise(*arguments)
     assert done.returncode == 2 and "Error" in done.stderr and "Traceback" not in done.stderr
+
+
+def test_learn_keeps_its_budget_and_its_result_runs_and_is_not_overwritten(tmp_path):
+    learn = ["learn", "cartpole_swingup", "--method", "mpc-no-model", "--out", tmp_path / "out"]
+    done = poise(*learn, "--budget", 4.02, "--json")
+    report = json.loads(done.stdout)
+    assert done.returncode == 0 and report["robot_seconds"] == 4.0
+    assert len(done.stderr.split("from the goal")) == len(report["rounds"]) + 1
+    assert poise("run", "cartpole_swingup", "--learned", tmp_path / "out").returncode == 0
+    again = poise(*learn, "--budget", 1)
+    assert again.returncode == 2 and "--overwrite" in again.stderr
+
+
+@pytest.mark.parametrize(
+    ("method", "budget", "cause"),
+    [("mcp", 3, "'mpc'"), ("mpc", "nan", "--budget must be"), ("mpc", 0.1, "too short")],
+)
+def test_learn_refuses_a_bad_method_or_budget_and_leaves_no_folder(tmp_path, method, budget, cause):
+    options = ["--method", method, "--budget", budget, "--out", tmp_path / "out"]
+    done = poise("learn", "cartpole_swingup", *options)
+    assert done.returncode == 2 and cause in done.stderr and not (tmp_path / "out").exists()

@@ -10,6 +10,7 @@ from poise.cli.check import check
 from poise.cli.episodes import evaluate, run
 from poise.cli.excite import excite
 from poise.cli.goal import goal
+from poise.cli.learn import learn
 from poise.cli.replay import replay
 from poise.cli.up import up
 from poise.cli.workspace import workspace
@@ -26,6 +27,7 @@ app.command("run")(run)
 app.command("eval")(evaluate)
 app.command("check")(check)
 app.command("excite")(excite)
+app.command("learn")(learn)
 app.command("up")(up)
 app.command("goal")(goal)
 app.command("replay")(replay)

@@ -8,6 +8,7 @@ the data cannot tell them apart.
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.linalg import cho_factor, cho_solve, cholesky_banded, solve_banded
 
 from poise.core.arrays import Array
@@ -23,7 +24,7 @@ _OUTLIER = 3.0
 
 class Posterior(NamedTuple):
     weights: Array
-    kept: Array
+    kept: NDArray[np.intp]
     """The indices of the terms whose weight is not zero."""
     covariance: Array
     """Of the kept weights."""
@@ -67,7 +68,7 @@ def _noise_root(residuals: Array, noise: Array) -> tuple[Array, float]:
     return root, error
 
 
-def _most_evident(gram: Array, right: Array) -> tuple[Array, Array, Array]:
+def _most_evident(gram: Array, right: Array) -> tuple[Array, NDArray[np.intp], Array]:
     """Return the weights, those kept and their covariance, for unit noise and γ₀ = 1."""
     kept, variance = np.arange(len(right)), np.ones(len(right))
     for step in range(_STEPS + 1):
