@@ -1,3 +1,4 @@
+import shutil
 import sqlite3
 from contextlib import closing
 
@@ -88,6 +89,17 @@ def test_a_bag_is_read_up_to_where_it_is_cut(tmp_path, read, motion, clean, capl
     file.write_bytes(whole[:40])
     with pytest.raises(InputError, match="no whole message"):
         read(file)
+
+
+def test_rows_in_a_killed_recorders_write_ahead_log_are_read(tmp_path, read, motion, clean):
+    file = write_bag(tmp_path / "bag", clean[:100], "SQLITE3")
+    with closing(sqlite3.connect(file)) as database:
+        database.execute("PRAGMA journal_mode = WAL")
+        rows = [message[1:] for message in clean[100:]]
+        database.executemany("INSERT INTO messages VALUES (NULL, 1, ?, ?)", rows)
+        database.commit()
+        shutil.copytree(file.parent, tmp_path / "killed")
+    motion.check(*read(tmp_path / "killed"))
 
 
 def test_sqlite_rows_are_found_without_the_pages_that_lead_to_them(tmp_path, read, motion, clean):

@@ -57,6 +57,8 @@ SAVED = {
     "quoted decimal commas": each_line(
         lambda s: '"' + s.replace(",", '","').replace(".", ",") + '"'
     ),
+    "units": lambda text: at_line(text, 1, "{}\ns,m,[rad],m/s,-,N".format),
+    "comments": lambda text: at_line(text, 40, "# pushed, by hand\n{}".format),
     "tabs": lambda text: text.replace(",", "\t"),
     "spaces": lambda text: "# " + text.replace(",", " "),
     "padded": lambda text: text.replace(",", " , "),
@@ -96,6 +98,7 @@ def test_a_last_line_that_is_cut_off_is_left_out(load, table, motion, caplog, lo
         (lambda s: s.rpartition(",")[0] + ',"1,234"', "line 1500 has '1,234'.*thousands"),
         (lambda s: s.rpartition(",")[0], "line 1500 has 5 cells"),
         (lambda s: s.replace(".", ","), "line 1500 has 12 cells"),
+        (lambda s: "#REF!" + s[s.index(",") :], "line 1500 has '#REF!'"),
         (lambda s: s[s.index(",") :], "line 1500 has no time"),
     ],
 )
@@ -196,6 +199,12 @@ def test_sparse_uneven_rows_are_aligned_and_commands_held(load, table, motion):
     np.testing.assert_allclose(log.velocities[:, 1], 2 * log.times, atol=1e-12)
     assert log.duration == motion.t[-1] and len(log.times) > 1400
     np.testing.assert_allclose(log.mean_efforts(np.arange(9) / 2), motion.u[::250])
+
+
+def test_efforts_that_stop_are_reported(load, table, caplog):
+    table[1000:, 5] = np.nan
+    load(table)
+    assert "no effort is logged for 2 s" in caplog.text
 
 
 def test_wrapped_angles_are_unwrapped_and_distant_ones_kept(load, table, motion):

@@ -3,6 +3,7 @@
 import csv
 import io
 import logging
+import os
 import re
 from collections.abc import Collection, Iterator
 from itertools import islice
@@ -10,12 +11,14 @@ from typing import NamedTuple, TextIO
 
 from poise.core.errors import InputError
 from poise.logs.traces import MOST_ROWS, check_size
-from poise.logs.units import split_unit
+from poise.logs.units import SECONDS, split_unit
 
 _SEPARATORS = ",;\t| "
 _HEADER_LINES, _HEADER_CHARACTERS = 200, 2**20
 _BLOCK_CHARACTERS = 2**22
 _NUMBER = re.compile(r"[-+−]?[\d.,]+(e[-+]?\d+)?", re.IGNORECASE)
+# A spreadsheet's errors, such as #REF! and ####, begin with the same sign.
+_COMMENT = re.compile(r"#(?!N/A|[A-Z/\d]+[!?]|#+[,;\t|])")
 _MEND = "Give a CSV file in UTF-8 with a row of column names, or a bag."
 
 _log = logging.getLogger(__name__)
@@ -54,6 +57,8 @@ def read_header(file: TextIO, wanted: Collection[str]) -> Header:
                 best, header = (known, len(words)), Header(names, separator, line)
     if header is None:
         raise InputError(f"{'has no row of column names' if start else 'is empty'}. {_MEND}")
+    below = "".join(islice(io.StringIO(start), header.line, header.line + 1))
+    header = _with_units(header, [c.strip("[]() ") for c in _cells(below, header.separator)])
     file.seek(0)
     for _ in range(header.line):
         file.readline()
@@ -62,7 +67,7 @@ def read_header(file: TextIO, wanted: Collection[str]) -> Header:
 
 def read_blocks(file: TextIO, header: Header) -> Iterator[Block]:
     """Yield the rows below the header, without empty ones, comments and a last one cut short."""
-    line = header.line
+    line, size = header.line, os.fstat(file.fileno()).st_size
     while text := file.read(_BLOCK_CHARACTERS):
         text += file.readline(_BLOCK_CHARACTERS)
         # A quoted cell may hold line breaks.
@@ -72,7 +77,9 @@ def read_blocks(file: TextIO, header: Header) -> Iterator[Block]:
                 more = file.readline(_HEADER_CHARACTERS)
                 text, quotes = text + more, quotes + more.count('"')
         count = text.count("\n")
-        check_size(line + count, MOST_ROWS, "lines")
+        # The first block shows a file that is far too long.
+        expected = size * count // len(text) // 2 if line == header.line else 0
+        check_size(max(line + count, expected), MOST_ROWS, "lines")
         if not text.endswith("\n"):
             if file.read(1):
                 raise InputError(f"line {line + count + 1} is too long to be a row. {_MEND}")
@@ -86,6 +93,17 @@ def _cells(line: str, separator: str) -> list[str]:
         return next(csv.reader([line.strip(" \n")], delimiter=separator, skipinitialspace=True), [])
     except csv.Error:
         return []
+
+
+def _with_units(header: Header, below: list[str]) -> Header:
+    """Return the header with the cells `below` it added to its names, if they are units."""
+    if len(below) != len(header.names) or any(map(_NUMBER.fullmatch, below)):
+        return header
+    if not any(unit.lower() in (*SECONDS, "-") for unit in below):
+        return header
+    pairs = zip(header.names, below, strict=True)
+    names = [f"{name} [{unit}]" if unit.strip("-") else name for name, unit in pairs]
+    return Header(names, header.separator, header.line + 1)
 
 
 def _ended(text: str, header: Header, place: str) -> str:
@@ -110,7 +128,7 @@ def _block(text: str, header: Header, before: int) -> Block:
         return Block(text, range(before + 1, before + 1 + len(lines)))
     kept, numbers = io.StringIO(), []
     writer = csv.writer(kept, delimiter=separator, lineterminator="\n")
-    trimmed = (line.strip(" ") + "\n" if line[:1] != "#" else "\n" for line in lines)
+    trimmed = ("\n" if _COMMENT.match(line) else line.strip(" ") + "\n" for line in lines)
     reader = csv.reader(trimmed, delimiter=separator, skipinitialspace=True, strict=True)
     named = max(i for i, name in enumerate(header.names) if name) + 1
     try:
@@ -120,8 +138,9 @@ def _block(text: str, header: Header, before: int) -> Block:
             if len(cells) < named or "".join(cells[width:]).strip():
                 raise InputError(
                     f"line {before + reader.line_num} has {len(cells)} cells, and the header has "
-                    f"{width}. Mend or remove it. Numbers with decimal commas need semicolons "
-                    "between them."
+                    f"{width}. Mend or remove it."
+                    + " Decimal commas need semicolons between cells."
+                    * (len(cells) > width)
                 )
             writer.writerow((cells + [""] * (width - named))[:width])
             numbers.append(before + reader.line_num)

@@ -17,7 +17,7 @@ Signals = Mapping[tuple[str, Quantity], Signal]
 
 # In usual steps: a time that goes back further is a new clock, and a longer silence is a gap.
 _JUMP, _GAP = 2.5, 5.0
-_SHORTEST_GAP = 0.05
+_SHORTEST_GAP, _LONG_HOLD = 0.05, 1.0
 _MOST_BREAKS = 5000
 
 _log = logging.getLogger(__name__)
@@ -46,8 +46,12 @@ def stretches(traces: Traces, robot: Robot, place: str) -> list[Log]:
             "has no two instants at which every joint has a position and every driven joint an "
             "effort. Give a longer log, whose times are all on one clock."
         )
-    if len(logs) > 1:
-        _log.warning(f"{place}: gaps or jumps of its clock part it into {len(logs):,} stretches.")
+    if len(spans) > 1:
+        _log.warning(
+            f"{place}: gaps or jumps of its clock part it into {len(spans):,} stretches, "
+            f"of which {len(logs):,} can be used."
+        )
+    _report_long_holds(logs, place)
     if (used := sum(len(log.times) for log in logs)) < 0.8 * rows:
         _log.warning(
             f"{place}: only {used:,} of {rows:,} rows have a time of their own, with a position "
@@ -56,6 +60,14 @@ def stretches(traces: Traces, robot: Robot, place: str) -> list[Log]:
     if any(log.velocities is None for log in logs) and any(key[1] == "velocity" for key in steps):
         _log.warning(f"{place}: velocities are unused wherever a joint lacks them.")
     return logs
+
+
+def _report_long_holds(logs: list[Log], place: str) -> None:
+    """Efforts that were lost look the same as a command that did not change."""
+    usual = max(_usual_step(log.effort_times) for log in logs)
+    longest = max(np.diff(np.r_[log.effort_times, log.times[-1]]).max() for log in logs)
+    if longest > max(_LONG_HOLD, 10 * usual):
+        _log.warning(f"{place}: no effort is logged for {longest:.3g} s, and the last one is held.")
 
 
 def _usual_step(times: Array) -> float:

@@ -58,7 +58,7 @@ class Gathered:
             column.frombytes(np.where(infinite, np.nan, values).tobytes())
         self.rows.frombytes(np.array(rows, np.int64)[kept].tobytes())
         self._stamps.frombytes(stamps[kept].tobytes())
-        self._arrivals.frombytes(np.array(arrivals, np.uint64)[kept].tobytes())
+        self._arrivals.frombytes(np.array([ns % 2**63 for ns in arrivals])[kept].tobytes())
 
     @property
     def stamps_ns(self) -> NDArray[np.int64]:

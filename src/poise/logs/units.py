@@ -8,7 +8,7 @@ from poise.core.settings import SensorSettings
 from poise.model.robot import Robot
 
 _SUFFIX = re.compile(r"(.*?)\s*(?:\[([^\[\]]*)\]|\(([^()]*)\))", re.DOTALL)
-_SECONDS = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "us": 1e-6, "μs": 1e-6, "ns": 1e-9}
+SECONDS = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "us": 1e-6, "μs": 1e-6, "ns": 1e-9}
 _DEGREE, _TURN = math.pi / 180, 2 * math.pi
 _ANGLES = {"rad": 1.0, "radians": 1.0, "deg": _DEGREE, "degrees": _DEGREE, "°": _DEGREE}
 _LENGTHS = {"m": 1.0, "cm": 1e-2, "mm": 1e-3}
@@ -32,7 +32,7 @@ def to_si(key: str, name: str, robot: Robot, sensors: SensorSettings) -> float:
     speeds = {f"{distance}/s": factor for distance, factor in distances.items()}
     currents = {current: factor * (effort_scale or 0.0) for current, factor in _AMPERES.items()}
     factors = {
-        "time": _SECONDS,
+        "time": SECONDS,
         "position": distances,
         "velocity": speeds if prismatic else {**speeds, "rpm": _TURN / 60},
         "effort": {**({"N": 1.0} if prismatic else {"Nm": 1.0, "mNm": 1e-3}), **currents},
