@@ -18,9 +18,11 @@ if TYPE_CHECKING:
     from poise.estimation.filters import UnscentedKalmanFilter as UnscentedKalmanFilter
     from poise.estimation.process import process_of as process_of
     from poise.estimation.smoother import smooth as smooth
+    from poise.fitting.gaussian_process import fit_gaussian_process as fit_gaussian_process
     from poise.fitting.local import LocalFitter as LocalFitter
     from poise.fitting.local import fit_local as fit_local
     from poise.fitting.transitions import Transitions as Transitions
+    from poise.learning.network import fit_network as fit_network
     from poise.loop.controller import Controller as Controller
     from poise.loop.lqg import LQG as LQG
     from poise.model.robot import Robot as Robot
@@ -40,8 +42,10 @@ _MODULES = {
     ],
     "estimation.process": ["process_of"],
     "estimation.smoother": ["smooth"],
+    "fitting.gaussian_process": ["fit_gaussian_process"],
     "fitting.local": ["LocalFitter", "fit_local"],
     "fitting.transitions": ["Transitions"],
+    "learning.network": ["fit_network"],
     "loop.controller": ["Controller"],
     "loop.lqg": ["LQG"],
     "model.robot": ["Robot"],

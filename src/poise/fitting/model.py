@@ -41,9 +41,14 @@ class FittedModel(ABC):
         xs = checked("xs", xs, (-1, 2 * self.robot.n))
         us = checked("us", us, (len(xs), self.robot.m))
         mean, jacobian = advance(self.robot, xs, us, self.dt)
-        spread = np.kron([[self.dt**2 / 2], [self.dt]], np.eye(self.robot.n))
+        spread = spread_of(self.robot.n, self.dt)
         doubt = spread @ self.doubt((xs + mean) / 2, us) @ spread.T
         return Prediction(mean, jacobian, doubt + self.noise)
+
+
+def spread_of(n: int, dt: float) -> Array:
+    """Return how the state after a step changes with the acceleration during it, (2n, n)."""
+    return np.vstack([dt**2 / 2 * np.eye(n), dt * np.eye(n)])
 
 
 def usable(robot: Robot, transitions: Transitions, least: int = 1) -> Transitions:
