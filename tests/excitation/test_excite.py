@@ -66,6 +66,11 @@ def test_a_joint_that_starts_on_its_limit_moves_away_from_it():
     assert q.max() <= 3.05 and q.min() < 2.6
 
 
+def test_a_weak_pendulum_swings_far_although_its_goal_is_near():
+    log = excite(load_task("pendulum_swingup", ["goal.position.hinge=0.1"]), 15)[0]
+    assert np.ptp(log.positions) > 1
+
+
 def test_a_pole_that_starts_tilted_is_shaken_where_it_can_rest():
     task = load_task("cartpole_swingup", ["start.position={slider: 0.2, hinge: 0.8}"])
     np.testing.assert_allclose(resting_pose(task), [0.2, 0], atol=1e-9)

@@ -1,8 +1,10 @@
 """The loop's parts and the goal that together excite a robot, for any runner."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from poise.control.reach import Reach
 from poise.control.swing import Swing
 from poise.core.component import Component
 from poise.core.messages import TrajectoryGoal
@@ -12,6 +14,7 @@ from poise.excitation.sweep import sweep
 from poise.loop.commander import Commander
 from poise.loop.planner import Planner
 from poise.loop.wiring import PARTS, Part, Setup
+from poise.tasks.defaults import why_it_swings
 from poise.tasks.task import Task
 
 
@@ -29,6 +32,11 @@ def excitation(task: Task, duration: float, span: float, seed: int) -> Excitatio
     # Cost terms of the user's own could lead anywhere.
     if task.settings.cost:
         task = Task(task.settings.model_copy(update={"cost": None}), task.path, task.learned)
+    # Whatever its goal, a pendulum with a weak motor goes far only by swinging.
+    over = JointTarget(task.start + math.pi * task.robot.circular[: task.robot.n])
+    if why_it_swings(task.robot, task.start, over) and isinstance(task.derived.strategy, Reach):
+        task = task.with_robot(task.robot)
+        task.target = over
     swings = isinstance(task.derived.strategy, Swing)
     home = JointTarget(resting_pose(task) if swings else task.start)
     builds: dict[str, Callable[[Setup], Component]] = {
