@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from poise.calibration.fit import fit as fit
+    from poise.calibration.folder import write_fit as write_fit
     from poise.control.ilqr import ILQR as ILQR
     from poise.control.lqr import finite_horizon_lqr as finite_horizon_lqr
     from poise.control.lqr import infinite_horizon_lqr as infinite_horizon_lqr
@@ -30,6 +32,8 @@ if TYPE_CHECKING:
     from poise.tasks.task import load_task as load_task
 
 _MODULES = {
+    "calibration.fit": ["fit"],
+    "calibration.folder": ["write_fit"],
     "control.ilqr": ["ILQR"],
     "control.lqr": ["finite_horizon_lqr", "infinite_horizon_lqr"],
     "core.errors": ["InputError"],

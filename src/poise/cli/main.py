@@ -9,6 +9,7 @@ import typer
 from poise.cli.check import check
 from poise.cli.episodes import evaluate, run
 from poise.cli.excite import excite
+from poise.cli.fit import fit
 from poise.cli.goal import goal
 from poise.cli.learn import learn
 from poise.cli.replay import replay
@@ -28,6 +29,7 @@ app.command("eval")(evaluate)
 app.command("check")(check)
 app.command("excite")(excite)
 app.command("learn")(learn)
+app.command("fit")(fit)
 app.command("up")(up)
 app.command("goal")(goal)
 app.command("replay")(replay)

@@ -8,17 +8,13 @@ import numpy as np
 from poise.core.arrays import Array
 from poise.core.errors import InputError
 from poise.fitting.log import Log
+from poise.fitting.normal import NormalEquations
 from poise.fitting.possible import NUMBERS, nearest_possible
-from poise.fitting.prior import Prior, about_centres
-from poise.fitting.rows import WINDOW, Rows, joined, rows_of
+from poise.fitting.prior import about_centres
+from poise.fitting.rows import Rows, joined, rows_of, window_for
 from poise.model.bodies import lump
 from poise.model.regressor import linear_parameters
 from poise.model.robot import Robot
-
-_FLOOR = 0.002
-"""No joint's equation is trusted to less than this share of its terms."""
-_OUTLIER = 3.0
-"""Deviations beyond which a window counts less, such as one in which the robot was pushed."""
 
 
 @dataclass(frozen=True)
@@ -42,12 +38,14 @@ class Identified:
 
 
 def identify(
-    robot: Robot, logs: Sequence[Log], *, residual: bool = False, window: float = WINDOW
+    robot: Robot, logs: Sequence[Log], *, residual: bool = False, window: float | None = None
 ) -> Identified:
     """Return the possible bodies that explain `logs` best, and otherwise stay near `robot`'s.
 
-    With `residual`, the weights of `equations.residual_terms` are fitted too.
+    With `residual`, the weights of `equations.residual_terms` are fitted too. The `window`
+    smooths the equations, and by default suits the logs.
     """
+    window = window or window_for(logs)
     return identify_rows(robot, joined([rows_of(robot, log, window) for log in logs]), residual)
 
 
@@ -55,15 +53,16 @@ def identify_rows(robot: Robot, rows: Rows, residual: bool = False) -> Identifie
     """Return `identify` for equations that are at hand."""
     if not len(rows):
         raise InputError("There is too little to fit: no log has a whole window of samples.")
-    problem = Regression(robot, rows, residual)
+    problem = NormalEquations(robot, rows, residual)
     prior, theta = problem.prior, linear_parameters(robot).copy()
-    x = nearest_possible(
-        problem.information, problem.pull, prior.numbers, prior.blocks, prior.inside()
-    )
+    information = problem.information + np.diag(problem.reluctance())
+    x = nearest_possible(information, problem.pull, prior.numbers, prior.blocks, prior.inside())
     theta[prior.order] += prior.spread @ x
     seen = np.einsum("wj,wjp,wjp->p", problem.weights, rows.regressor, rows.regressor)
     unseen = seen[prior.places] * prior.sizes**2 < 1
-    theta[prior.places] = prior.restored(theta[prior.places], unseen)
+    theta[prior.places] = prior.tidied(
+        prior.restored(theta[prior.places], unseen), seen[prior.places]
+    )
 
     covariance = np.zeros((len(theta), len(theta)))
     covariance[np.ix_(prior.order, prior.order)] = prior.spread @ problem.doubt @ prior.spread.T
@@ -74,61 +73,6 @@ def identify_rows(robot: Robot, rows: Rows, residual: bool = False) -> Identifie
     fitted.parameters.values[: len(theta)] = theta
     groups = _names(robot, unseen & ~moved, unseen & moved, vague & ~unseen)
     return Identified(fitted, covariance, problem.noise, problem.weights, *groups)
-
-
-class Regression:
-    """The normal equations in the prior's x, each joint weighed by the noise that it is left with.
-
-    Without constraints, x has the mean `doubt`·`pull` and the covariance `doubt`.
-    """
-
-    def __init__(self, robot: Robot, rows: Rows, residual: bool = False) -> None:
-        self.prior = prior = Prior(robot, rows, residual)
-        self._rows, self._errors = rows, rows.errors(robot)
-        self.noise = 0.03 * prior.effort
-        self._friction = np.zeros(robot.n)
-        np.add.at(self._friction, prior.joints, prior.numbers[:, 12])
-        left = np.zeros_like(self._errors)
-        for _ in range(3):
-            left = self._renoise(self._weigh(left))
-        self._weigh(left)
-
-    def _weigh(self, left: Array) -> Array:
-        """Set the normal equations, and return each joint's part of their matrix."""
-        rows, prior = self._rows, self.prior
-        # Friction holds a resting joint with any effort up to its own, the same in every window.
-        stuck = (rows.resting * self._friction) ** 2 * (1 + rows.worth @ rows.resting**2) / 3
-        variance = np.maximum(self.noise**2 + stuck, (left / _OUTLIER) ** 2)
-        self._trust = rows.worth[:, None] * self.noise**2 / variance
-        self.weights = self._trust / self.noise**2
-        self._spread = np.zeros((rows.regressor.shape[2], len(prior.order)))
-        self._spread[prior.order] = prior.spread
-        columns = zip(rows.regressor.transpose(1, 0, 2), self.weights.T, strict=True)
-        parts = np.array([(matrix.T * weights) @ matrix for matrix, weights in columns])
-        self.information = self._spread.T @ parts.sum(axis=0) @ self._spread
-        self.information += np.eye(len(prior.order))
-        self.pull = self.pull_of(self._errors)
-        self.doubt = np.linalg.inv(self.information)
-        return parts
-
-    def pull_of(self, errors: Array) -> Array:
-        """Return the right side of the normal equations for these errors of the description."""
-        return np.tensordot(self.weights * errors, self._rows.regressor, 2) @ self._spread
-
-    def _renoise(self, parts: Array) -> Array:
-        """Estimate the noise and the friction anew, and return the errors that are left."""
-        prior, change = self.prior, self._spread @ (self.doubt @ self.pull)
-        left = self._errors - self._rows.regressor @ change
-        covariance = self._spread @ self.doubt @ self._spread.T
-        # Each number that a joint's equations decide takes up one of them.
-        spare = self._trust.sum(axis=0) - np.tensordot(parts, covariance, 2)
-        squares = np.sum(self._trust * left**2, axis=0) + 0.5 * self.noise**2
-        self.noise = np.sqrt(squares / (np.maximum(spare, 0) + 0.5) + (_FLOOR * prior.effort) ** 2)
-        places = prior.places[:, 12]
-        friction = np.abs(prior.numbers[:, 12] + change[places])
-        friction += 0.25 * np.sqrt(covariance[places, places])
-        self._friction = np.bincount(prior.joints, friction)
-        return left
 
 
 def _names(robot: Robot, *groups: Array) -> list[tuple[str, ...]]:

@@ -1,7 +1,7 @@
 """What a robot was measured to do, and the efforts that made it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +28,14 @@ class Log:
     @property
     def duration(self) -> float:
         return float(self.times[-1] - self.times[0])
+
+    def part(self, start: float, end: float) -> "Log | None":
+        """Return the rows between two times, or None if there are fewer than two."""
+        rows = slice(np.searchsorted(self.times, start), np.searchsorted(self.times, end, "right"))
+        if rows.stop - rows.start < 2:
+            return None
+        v = None if self.velocities is None else self.velocities[rows]
+        return replace(self, times=self.times[rows], positions=self.positions[rows], velocities=v)
 
     def mean_efforts(self, edges: Array) -> Array:
         """Return the mean effort between each two neighbours of the increasing `edges`."""

@@ -10,6 +10,8 @@ from poise.model.inertials import ENTRIES
 from poise.model.regressor import linear_parameters
 from poise.model.robot import Robot
 
+_NEGLIGIBLE = 1e-4
+
 
 class Prior:
     """θ[order] = centre + spread·x, where x is standard normal.
@@ -27,7 +29,8 @@ class Prior:
         self.order = np.r_[self.places.ravel(), places[-1][: None if residual else 0]]
         self.numbers = theta[self.places]
         self.joints = np.array([body.coordinate for body in bodies])
-        squares = np.einsum("wjp,wjp->jp", rows.regressor, rows.regressor) / len(rows)
+        self.squares = squares = np.einsum("wjp,wjp->jp", *2 * [rows.regressor]) / len(rows)
+        """The mean square of each entry of the regressor."""
         effort = np.sqrt(squares @ theta**2 + np.mean(rows.efforts**2, axis=0))
         self.effort = np.maximum(effort, 1e-4 * effort.max() + 1e-12)
         """The size of the terms in each joint's equation."""
@@ -35,8 +38,11 @@ class Prior:
         mass, centre, inertia = np.split(about_centres(self.numbers)[:, :10], [1, 4], axis=1)
         heft = mass + 0.25 * (mass.mean() or 1.0)
         gyration = inertia[:, :3].sum(axis=1, keepdims=True) / (2 * heft)
+        # Efforts far above all that the description needs say that it is far too light.
+        needed, logged = np.sum(squares @ theta**2), np.sum(rows.efforts**2) / len(rows)
+        heft *= max(np.sqrt(logged / needed), 1.0) if needed else 1.0
         own = gyration + np.sum(centre**2, axis=1, keepdims=True)
-        spans = np.mean([np.sum(body.placement[:3, 3] ** 2) for body in bodies[1:]] or [0.0])
+        spans = sum(np.sum(body.placement[:3, 3] ** 2) for body in bodies[1:]) / len(bodies)
         area = own + 0.1 * (own.mean() + spans) + 1e-6
         terms = np.sqrt(squares[self.joints[:, None], self.places[:, 10:]])
         joint = self.effort[self.joints, None] * [0.1, 0.2, 0.2] / np.maximum(terms, 1.0)
@@ -72,7 +78,11 @@ class Prior:
         What was seen keeps its value about the body's origin, so the efforts do not change.
         """
         result, described = numbers.copy(), about_centres(self.numbers)
-        result[:, 10:] = np.where(unseen[:, 10:], described[:, 10:], np.maximum(numbers[:, 10:], 0))
+        # The solver stops just short of a bound.
+        joint = np.where(numbers < _NEGLIGIBLE * self.sizes, 0.0, numbers)
+        result[:, 10:] = np.where(unseen, described, joint)[:, 10:]
+        empty = (numbers[:, 0] < _NEGLIGIBLE * self.sizes[:, 0]) & ~self.numbers[:, :10].any(axis=1)
+        result[empty & (np.abs(numbers) < _NEGLIGIBLE * self.sizes)[:, :10].all(axis=1), :10] = 0
         kinds = np.repeat([0, 1, 2, 3, -1], [1, 3, 3, 3, 3])
         for b in np.flatnonzero(unseen[:, :10].any(axis=1)):
             for free in ([], [0], [2], [0, 2], [2, 3], [0, 2, 3], [1, 2, 3]):
@@ -80,6 +90,20 @@ class Prior:
                 if is_possible(trial):
                     result[b] = trial
                     break
+        return result
+
+    def tidied(self, numbers: Array, information: Array) -> Array:
+        """Return `numbers` without the changes that the data, by its `information`, cannot feel."""
+        result, described = numbers.copy(), about_centres(self.numbers)
+        change = about_centres(numbers) - described
+        change[:, 1:4] *= numbers[:, :1]
+        idle = (information * change**2 < 1) & (np.abs(change) < 0.05 * self.sizes)
+        result[:, 10:] = np.where(idle, described, numbers)[:, 10:]
+        for b in np.flatnonzero(numbers[:, 0]):
+            # A mass that the data does not feel still carries a centre that it does.
+            idle[b, 0] &= abs(change[b, 0]) < 1e-6 * numbers[b, 0]
+            if is_possible(trial := _with(result[b], described[b], idle[b])):
+                result[b] = trial
         return result
 
 

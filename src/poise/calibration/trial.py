@@ -1,0 +1,62 @@
+"""A quick fit to one log, to see whether the log makes sense for the robot."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from poise.core.arrays import Array
+from poise.fitting.delay import find_delay
+from poise.fitting.identify import identify_rows
+from poise.fitting.log import Log
+from poise.fitting.rows import Held, Windows, window_for
+from poise.model.regressor import linear_parameters, regressor
+from poise.model.robot import Robot
+
+MOST_SCALE = 4.0
+"""A robot that weighs more than this times its URDF, or less than the inverse, is a wrong unit."""
+MOST_UNEXPLAINED = 0.3
+
+
+@dataclass(frozen=True)
+class Trial:
+    error: float
+    """The effort that the fit leaves, as a root mean square."""
+    unexplained: float
+    """`error` as a share of the logged efforts and the robot's weight together."""
+    scale: float
+    """The fitted robot's weight over the URDF's; or its inertia, if gravity hardly matters."""
+
+    def is_sound(self, most_scale: float = MOST_SCALE) -> bool:
+        return self.unexplained < MOST_UNEXPLAINED and 1 / most_scale < self.scale < most_scale
+
+
+def try_out(robot: Robot, log: Log, held: Held = "nothing") -> Trial:
+    """Return the outcome of fitting `log`. Its error is infinite if the log is too short."""
+    windows = Windows(robot, log, window_for([log]), held)
+    if len(windows.rows()) < 4:
+        return Trial(math.inf, math.inf, 1.0)
+    rows, theta = windows.rows(find_delay(robot, [windows])), linear_parameters(robot)
+    qs = log.positions[:: len(log.times) // 200 + 1]
+    weight = regressor(robot, qs, 0 * qs, 0 * qs)
+    inertia = regressor(robot, qs, 0 * qs, np.ones_like(qs)) - weight
+    weighs = held != "all" and _rms(weight @ theta) > 0.3 * _rms(inertia @ theta)
+    measure = (weight if weighs else inertia).reshape(-1, len(theta))
+    described = measure @ theta
+
+    # The prior holds back a robot many times too light, so efforts are taken in a unit that suits.
+    unit = max(_rms(rows.efforts) / (_rms(rows.regressor @ theta) + 1e-300) / MOST_SCALE, 1.0)
+    for _ in range(3):
+        scaled = replace(rows, efforts=rows.efforts / unit)
+        fitted = identify_rows(robot, scaled).robot
+        found, error = unit * linear_parameters(fitted), unit * _rms(scaled.errors(fitted))
+        scale = float(described @ measure @ found / (described @ described))
+        if scale < 3 * unit:
+            break
+        unit = scale
+    size = math.hypot(_rms(rows.efforts), _rms(weight @ found) if held != "all" else 0.0)
+    return Trial(error, error / (size + 1e-300), scale)
+
+
+def _rms(values: Array) -> float:
+    return float(np.sqrt(np.mean(values**2)))

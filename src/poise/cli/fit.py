@@ -1,0 +1,89 @@
+"""`poise fit`: a robot's masses, friction and delay from its logs."""
+
+import json
+from enum import Enum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from poise.cli.options import JsonOption, OutOption, OverwriteOption, SetOption, TaskArgument
+from poise.core.errors import InputError
+
+
+class EffortsChoice(str, Enum):
+    whole = "whole"
+    without_gravity = "without-gravity"
+
+
+def fit(
+    task: TaskArgument,
+    logs: Annotated[list[Path], typer.Argument(metavar="LOG...", help="CSV files or bags.")],
+    out: OutOption,
+    column: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="KEY=NAME",
+            help="Where to find time, or JOINT/position, /velocity or /effort. Repeatable.",
+        ),
+    ] = None,
+    holdout: Annotated[
+        float | None,
+        typer.Option(
+            metavar="SHARE",
+            help="The end of each log that is judged on and not fitted: 0.3, or 0 with --judge-on.",
+        ),
+    ] = None,
+    judge_on: Annotated[
+        list[Path] | None, typer.Option(metavar="LOG", help="A log only to judge on. Repeatable.")
+    ] = None,
+    efforts: Annotated[
+        EffortsChoice | None,
+        typer.Option(help="Whether logged efforts include what the drives add against gravity."),
+    ] = None,
+    anyway: Annotated[
+        bool, typer.Option("--anyway", help="Fit a log that seems to be wrong.")
+    ] = False,
+    overwrite: OverwriteOption = False,
+    overrides: SetOption = None,
+    seed: Annotated[int, typer.Option(min=0, help="Has no effect: a fit draws nothing.")] = 0,
+    as_json: JsonOption = False,
+) -> None:
+    """Identify the robot from logs, and write a mended URDF and a task that uses it."""
+    from poise.calibration import fit as fitting
+    from poise.calibration import folder, report
+    from poise.tasks.task import load_task
+
+    loaded = load_task(task, overrides or ())
+    folder.check_folder(loaded, out, overwrite)
+    result = fitting.fit(
+        loaded,
+        logs,
+        holdout=holdout,
+        judge_on=judge_on or (),
+        columns=_columns(column or []),
+        efforts=efforts and efforts.value,  # type: ignore[arg-type]
+        anyway=anyway,
+    )
+    better = result.unseen.better
+    notes = folder.write_fit(result, out, overwrite) if better else []
+    files = [str(out / name) for name in folder.FILES] if better else []
+    if as_json:
+        fields = report.as_fields(result)
+        print(json.dumps({**fields, "notes": [*result.notes, *notes], "files": files}))
+    else:
+        print(report.as_text(result), *(f"Note: {note}" for note in notes), sep="\n")
+        if better:
+            print(f"Wrote {', '.join(files)}.")
+    raise typer.Exit(0 if better else 1)
+
+
+def _columns(pairs: list[str]) -> dict[str, str]:
+    columns: dict[str, str] = {}
+    for pair in pairs:
+        key, _, name = (part.strip() for part in pair.partition("="))
+        if not (key and name):
+            raise InputError(f"--column {pair}: write KEY=NAME, such as elbow/position=q2.")
+        if columns.setdefault(key, name) != name:
+            raise InputError(f"--column: {key} is given twice. Keep one.")
+    return columns
