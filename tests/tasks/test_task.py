@@ -28,6 +28,7 @@ def test_the_strategy_follows_from_the_motors_and_the_goal():
         "arm_reach": Reach,
         "cartpole_balance": Swing,
         "cartpole_swingup": Swing,
+        "peg_insertion": Reach,
         "pendulum_swingup": Swing,
     }
     strong = load_task("pendulum_swingup", ["robot.effort_limit=20"])

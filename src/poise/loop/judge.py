@@ -5,12 +5,21 @@ import numpy as np
 from poise.core.messages import Verdict
 from poise.core.targets import Target
 from poise.loop.criterion import Criterion
+from poise.plants.block import Block
 from poise.plants.bullet import BulletPlant
 from poise.tasks.task import Task
 
+INSERTED = 0.8
+"""The share of a hole's depth that counts as in."""
+MAX_PENETRATION = 1e-3
+
 
 class Judge:
-    """An episode succeeds if it ends with the goal held, no limit passed and no guard trip."""
+    """An episode succeeds if it ends with the goal held, no limit passed and no guard trip.
+
+    With a hole, the goal is held while the frame is between the walls and deep enough, and the
+    robot must never have sunk into the block's material.
+    """
 
     def __init__(self, task: Task, target: Target, plant: BulletPlant) -> None:
         self._task, self._robot, self._plant = task, task.robot, plant
@@ -31,13 +40,34 @@ class Judge:
         self.distance, self.angle, miss = self._criterion.gap(self.target, q)
         if self.verdict != "running":
             return
+        if self._plant.block:
+            miss = self._outside(self._plant.block)
         if miss and self.in_last_stretch() and not self._strayed:
             self._strayed = f"did not hold the goal: at {self._plant.time:.2f} s {miss}"
         if self._plant.time >= self._task.duration - 1e-9:
             faults = [self._trip and f"the guard tripped: {self._trip}", self._limit_passed()]
+            faults.append(self._penetrated())
             faults.append(f"stopped short of the goal: {miss}" if miss else self._strayed)
             self.reason = "; ".join(filter(None, faults))
             self.verdict = "failure" if self.reason else "success"
+
+    def _outside(self, block: Block) -> str:
+        frame, hole = self._task.frame, block.hole
+        offset = self._plant.frame_pose(frame)[:3, 3] - block.bottom
+        aside, share = 1e3 * np.hypot(*offset[:2]), 1 - offset[2] / hole.depth
+        if np.abs(offset[:2]).max() >= hole.width / 2 or offset[2] < -MAX_PENETRATION:
+            return f"'{frame}' was not between the hole's walls, {aside:.1f} mm from its axis"
+        if share < INSERTED:
+            return (
+                f"'{frame}' was {max(share, 0):.0%} of the depth in, {aside:.1f} mm from the"
+                f" hole's axis, and {INSERTED:.0%} is needed"
+            )
+        return ""
+
+    def _penetrated(self) -> str:
+        if (depth := self._plant.penetration) < MAX_PENETRATION:
+            return ""
+        return f"it penetrated the block by {1e3 * depth:.2f} mm"
 
     def _limit_passed(self) -> str:
         robot, (lowest, highest, fastest) = self._robot, self._plant.extremes()

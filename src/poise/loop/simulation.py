@@ -7,9 +7,11 @@ import numpy as np
 from poise.core.component import Component, Health
 from poise.core.messages import Aim, Command, Estimate, Message, Reset, Status, Stop
 from poise.core.tally import Tally
+from poise.core.targets import PoseTarget
 from poise.loop.estimator import observer_for
 from poise.loop.guard import Guard
 from poise.loop.judge import Judge
+from poise.plants.block import Block
 from poise.plants.bullet import BulletPlant
 from poise.tasks.task import NOISE_STREAM, Task
 
@@ -22,10 +24,11 @@ class Simulation(Component):
     The guard has a filter of its own, so that it goes on when every other component has died.
     """
 
-    def __init__(self, task: Task, seed: int, gui: bool = False) -> None:
+    def __init__(self, task: Task, seed: int, gui: bool = False, take: int = 0) -> None:
         settings, self._period = task.settings, 1 / task.rate
         self._observer = observer_for(task, guards=True)
         self._guard = Guard(task, settings.simulator.adds_gravity)
+        goal, hole = task.draw_true_goal(seed), settings.simulator.hole
         self.plant = BulletPlant(
             task.simulated_tree,
             settings.simulator,
@@ -35,9 +38,11 @@ class Simulation(Component):
             seed=np.random.SeedSequence([seed, NOISE_STREAM]),
             tool=task.frame,
             scene=task.scene,
+            block=Block(hole, goal.xyz) if hole and isinstance(goal, PoseTarget) else None,
+            take=take,
             gui=gui,
         )
-        self._judge = Judge(task, task.draw_goal(seed), self.plant)
+        self._judge = Judge(task, goal, self.plant)
         self._estimate: Estimate | None = None
         self._started: float | None = None
         self._status: Status | None = None
@@ -56,7 +61,8 @@ class Simulation(Component):
     def receive(self, t: float, message: Message) -> Sequence[Message]:
         if isinstance(message, Aim):
             # After a trip the aim is wherever the robot stops, which says nothing of the goal.
-            if self._guard.state != "tripped":
+            # A hole stays the goal, whatever way the robot is sent there.
+            if self._guard.state != "tripped" and not self.plant.block:
                 self._judge.target = message.target
         elif isinstance(message, Stop):
             self._guard.trip(message.reason)

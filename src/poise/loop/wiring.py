@@ -41,6 +41,8 @@ class Setup:
     seed: int = 0
     controller: ControllerKind = "mpc"
     gui: bool = False
+    take: int = 0
+    """Another take has the same start, goal and simulated robot, and other noise."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ def _plant(setup: Setup) -> Component:
     # Imported here, so that only the plant's process loads PyBullet.
     from poise.loop.simulation import Simulation
 
-    return Simulation(setup.task, setup.seed, setup.gui)
+    return Simulation(setup.task, setup.seed, setup.gui, setup.take)
 
 
 PARTS = (

@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from poise.core.arrays import Array
 from poise.core.errors import InputError
 from poise.model.tree import GRAVITY, Link, Tree
+from poise.plants.block import Block
 from poise.plants.client import load_body, pybullet
+from poise.plants.contact import Contact
 from poise.plants.export import link_indices, padding, principal_inertia, write_urdf
 
 _UNLIMITED = 1e6
@@ -17,12 +20,14 @@ _MAX_OVERLAP = 0.003
 
 
 class Body:
-    """Frictionless rigid links on ideal joints, with stops, among the fixed things of `scene`.
+    """Frictionless rigid links on ideal joints, with stops, among a fixed `scene` and `block`.
 
     Its coordinates are `joints`: the tree's moving joints and their followers.
     """
 
-    def __init__(self, tree: Tree, step: float, scene: Tree | None = None) -> None:
+    def __init__(
+        self, tree: Tree, step: float, scene: Tree | None = None, block: Block | None = None
+    ) -> None:
         self.indices = [
             index
             for index, joint in enumerate(tree.joints)
@@ -32,12 +37,15 @@ class Body:
         self._links = link_indices(tree)
         self._zeros = [0.0] * len(self.joints)
         self._excess: Body | None = None
+        self.contact: Contact | None = None
         self._client = pybullet.connect(pybullet.DIRECT)
         try:
             if scene is not None:
                 load_body(self._client, write_urdf(scene, "collision", scene=True), scene.path)
-            urdf = write_urdf(tree, "collision" if scene else None)
-            self._body = load_body(self._client, urdf, tree.path)
+            urdf = write_urdf(tree, "collision" if scene or block else None)
+            self._body = load_body(self._client, urdf, tree.path, sharp=bool(block))
+            if block:
+                self.contact = Contact(self._client, self._body, block, step)
         except BaseException:
             self.close()
             raise
@@ -55,9 +63,10 @@ class Body:
         for contact in pybullet.getContactPoints(self._body, physicsClientId=self._client):
             index, depth = contact[3], -contact[8]
             if depth > _MAX_OVERLAP:
+                thing = "block" if self.contact and contact[2] == self.contact.block else "scene"
                 raise InputError(
-                    f"scene: link '{list(self._links)[index + 1]}' starts {1e3 * depth:.0f} mm"
-                    " inside it. Move the scene, or change start.position."
+                    f"{thing}: link '{list(self._links)[index + 1]}' starts {1e3 * depth:.0f} mm"
+                    f" inside it. Move the {thing}, or change start.position."
                 )
 
     def set_state(self, q: Sequence[float], v: Sequence[float]) -> None:
@@ -72,14 +81,12 @@ class Body:
 
     def step(self, effort: Array) -> None:
         """Advance one step by semi-implicit Euler, with `effort` on the joints."""
-        pybullet.setJointMotorControlArray(
-            self._body,
-            self.indices,
-            pybullet.TORQUE_CONTROL,
-            forces=effort.tolist(),
-            physicsClientId=self._client,
-        )
-        pybullet.stepSimulation(self._client)
+        if self.contact is None:
+            self._integrate(effort)
+        else:
+            self.contact.step(
+                partial(self._integrate, effort), partial(self.set_state, *self.state())
+            )
 
     def mass_matrix(self, q: Sequence[float]) -> Array:
         """Return M(q)."""
@@ -123,6 +130,16 @@ class Body:
             pybullet.disconnect(self._client)
         # PyBullet gives the number to the next client, which must not be reached from here.
         self._client = -1
+
+    def _integrate(self, effort: Array) -> None:
+        pybullet.setJointMotorControlArray(
+            self._body,
+            self.indices,
+            pybullet.TORQUE_CONTROL,
+            forces=effort.tolist(),
+            physicsClientId=self._client,
+        )
+        pybullet.stepSimulation(self._client)
 
     def _remove_defaults(self) -> None:
         """Switch off the joint brakes, the air drag and the clamp at 100 rad/s."""

@@ -11,6 +11,7 @@ from poise.core.messages import Measurement
 from poise.core.settings import SensorSettings
 from poise.model.settings import check_names, per_joint
 from poise.model.tree import GRAVITY, Tree
+from poise.plants.block import Block
 from poise.plants.body import Body
 from poise.plants.mechanism import Mechanism
 from poise.plants.settings import Payload, SimulatorSettings, check_simulator, read_scene
@@ -28,7 +29,8 @@ class BulletPlant:
     """A robot in PyBullet. It uses none of Poise's dynamics, so it can be their judge.
 
     It starts at rest at `start`, the positions of `tree.moving`. `period` is the controller's, in
-    seconds, and `tool` is the link that carries a payload which names no frame.
+    seconds, and `tool` is the link that carries a payload which names no frame. Each `take` of a
+    seed has the same masses and other noise.
     """
 
     def __init__(
@@ -42,6 +44,8 @@ class BulletPlant:
         seed: np.random.SeedSequence | int,
         tool: str,
         scene: Path | None = None,
+        block: Block | None = None,
+        take: int = 0,
         gui: bool = False,
     ) -> None:
         check_simulator(tree, settings)
@@ -57,10 +61,14 @@ class BulletPlant:
 
         # Separate streams, so that measuring more often changes neither masses nor efforts.
         streams = np.random.default_rng(seed).integers(2**63, size=3)
-        mass_rng, self._effort_rng, self._sensor_rng = map(np.random.default_rng, streams)
+        mass_rng = np.random.default_rng(streams[0])
+        self._effort_rng, self._sensor_rng = (
+            np.random.default_rng([stream, take] if take else stream) for stream in streams[1:]
+        )
         simulated = varied(tree, settings, tool, mass_rng)
         things = read_scene(scene) if scene else None
-        self._body = Body(simulated, self.step, things)
+        self._body = Body(simulated, self.step, things, block)
+        self.block = block
         self._bodies = [self._body]
         self._window: Window | None = None
         self._payload_weight = np.array([0.0, 0.0, -GRAVITY * simulated.links[PAYLOAD].mass])
@@ -68,12 +76,13 @@ class BulletPlant:
         """By step, the body from then on. PyBullet's mass matrix would miss a change of mass."""
         try:
             if isinstance(load := settings.payload, Payload) and (load.time or load.until):
-                self._bodies.append(bare := Body(unloaded(simulated), self.step, things))
+                self._bodies.append(bare := Body(unloaded(simulated), self.step, things, block))
                 self._changes = {0: bare, round(load.time / self.step): self._body}
                 if load.until:
                     self._changes[round(load.until / self.step)] = bare
             self._mechanism = Mechanism(simulated, self._body, start, self.step)
-            self._window = Window(simulated, self._body.indices, things) if gui else None
+            scenes = [scene for scene in (things, block.picture() if block else None) if scene]
+            self._window = Window(simulated, self._body.indices, scenes) if gui else None
         except BaseException:
             self.close()
             raise
@@ -95,6 +104,11 @@ class BulletPlant:
     def time(self) -> float:
         """Simulated seconds so far."""
         return self._steps * self.step
+
+    @property
+    def penetration(self) -> float:
+        """The deepest that the robot has been in the block's material, over all steps."""
+        return max(body.contact.deepest if body.contact else 0.0 for body in self._bodies)
 
     def apply(self, effort: Array) -> None:
         """Hold `effort`, one entry per driven joint, until the next call.
@@ -165,7 +179,7 @@ class BulletPlant:
         effort = self._command
         if self._settings.adds_gravity:
             effort = effort + self._mechanism.gravity()
-            if self._body is self._bodies[0]:
+            if self._payload_weight[2] and self._body is self._bodies[0]:
                 effort += self._mechanism.effort_of(self._payload_weight, PAYLOAD)
         return np.minimum(np.maximum(effort, -self._limit), self._limit)
 

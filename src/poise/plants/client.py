@@ -36,9 +36,16 @@ with silenced():
 __all__ = ["load_body", "pybullet", "silenced"]
 
 
-def load_body(client: int, urdf: str, source: Path) -> int:
-    """Return the body that the text `urdf`, written for the file `source`, becomes in `client`."""
+def load_body(client: int, urdf: str, source: Path, *, sharp: bool = False) -> int:
+    """Return the body that the text `urdf`, written for the file `source`, becomes in `client`.
+
+    PyBullet rounds edges by a millimetre, and adds as much to cylinders and meshes. Two `sharp`
+    bodies meet as exact polyhedra instead. Either way a cylinder is a prism of 32 sides.
+    """
     flags = pybullet.URDF_USE_INERTIA_FROM_FILE
+    if sharp:
+        flags |= pybullet.URDF_INITIALIZE_SAT_FEATURES
+        pybullet.setPhysicsEngineParameter(enableSAT=1, physicsClientId=client)
     with tempfile.TemporaryDirectory() as folder, silenced():
         path = Path(folder) / "body.urdf"
         path.write_text(urdf, encoding="utf-8")

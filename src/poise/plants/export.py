@@ -29,8 +29,13 @@ _FARTHEST_STOP = 1e4
 _MESH_FORMATS = (".stl", ".obj", ".dae")
 
 
-def write_urdf(tree: Tree, shapes: ShapeTag | None, *, scene: bool = False) -> str:
-    """Return the URDF text, with one kind of shapes or none. A scene's joints are all fixed."""
+def write_urdf(
+    tree: Tree, shapes: ShapeTag | None, *, scene: bool = False, hulls: bool = False
+) -> str:
+    """Return the URDF text, with one kind of shapes or none.
+
+    A scene's joints are all fixed, and its meshes may be concave unless they stand for `hulls`.
+    """
     robot = Element("robot", name="body")
     numbers = {name: str(index) for name, index in link_indices(tree).items()}
     # What is bolted down cannot give way, so the solver must not find it touching the scene.
@@ -42,7 +47,7 @@ def write_urdf(tree: Tree, shapes: ShapeTag | None, *, scene: bool = False) -> s
         if shapes == "visual":
             _add_shapes(element, shapes, link.visuals or link.collisions, scene)
         elif shapes == "collision" and name not in bolted:
-            _add_shapes(element, shapes, link.collisions, scene)
+            _add_shapes(element, shapes, link.collisions, scene and not hulls)
     for joint in tree.joints:
         element = SubElement(robot, "joint", name=numbers[joint.child], type="fixed")
         SubElement(element, "parent", link=numbers[joint.parent])

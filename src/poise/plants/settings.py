@@ -55,6 +55,15 @@ class Push(Settings):
         return self
 
 
+class Hole(Settings):
+    """A vertical square hole in a block. The centre of its bottom is the episode's true goal."""
+
+    width: Annotated[float, Field(ge=1e-3, le=10)]
+    depth: Annotated[float, Field(ge=1e-3, le=10)]
+    friction: Annotated[float, Field(ge=0, le=10)] = 0.3
+    """Coulomb's coefficient between the block and the robot."""
+
+
 class SimulatorSettings(Settings):
     """How the simulated robot differs from the model. Controllers know only `adds_gravity`."""
 
@@ -73,6 +82,7 @@ class SimulatorSettings(Settings):
     pushes: tuple[Push, ...] = ()
     scene: str | None = None
     """A URDF of fixed things that the robot collides with."""
+    hole: Hole | None = None
     adds_gravity: bool = False
     """Whether the drives add the effort that holds up the links, though not the payload."""
 

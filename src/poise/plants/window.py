@@ -24,11 +24,11 @@ _READY = b"ready"
 
 
 class Window:
-    """Shows a robot, of which the joints with these PyBullet `indices` move, and its scene."""
+    """Shows a robot, of which the joints with these PyBullet `indices` move, and its scenes."""
 
-    def __init__(self, tree: Tree, indices: Sequence[int], scene: Tree | None) -> None:
+    def __init__(self, tree: Tree, indices: Sequence[int], scenes: Sequence[Tree]) -> None:
         bodies = [write_urdf(tree, "visual")]
-        bodies += [write_urdf(scene, "visual", scene=True)] if scene else []
+        bodies += [write_urdf(scene, "visual", scene=True) for scene in scenes]
         setup = {"bodies": bodies, "indices": indices, "distance": _camera_distance(tree, indices)}
         self._process = subprocess.Popen(
             [sys.executable, "-m", __name__],

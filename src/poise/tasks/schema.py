@@ -32,7 +32,9 @@ class GoalSettings(Settings):
     frame: str | None = None
     xyz: tuple[Metres, Metres, Metres] | None = None
     rpy: Triple | None = None
-    spread: PerJoint = 0.0
+    spread: PerJoint | tuple[NonNegative, NonNegative, NonNegative] = 0.0
+    error: Annotated[float, Field(ge=0, le=FURTHEST)] = 0.0
+    """A frame's true goal is up to this far, horizontally, from the one that controllers get."""
 
     @model_validator(mode="after")
     def _is_of_one_kind(self) -> "GoalSettings":
@@ -42,7 +44,11 @@ class GoalSettings(Settings):
         if self.position is None and (self.frame is None or self.xyz is None):
             raise ValueError("give either position (joint: value), or frame and xyz.")
         if posed and isinstance(self.spread, dict):
-            raise ValueError("the spread of a frame's goal is one number, in metres.")
+            raise ValueError("the spread of a frame's goal is one number or three, in metres.")
+        if not posed and isinstance(self.spread, tuple):
+            raise ValueError("the spread of a joint goal is one number, or joint: number.")
+        if not posed and self.error:
+            raise ValueError("only a frame's goal has an error. Give frame and xyz, or drop it.")
         return self
 
 
@@ -104,6 +110,8 @@ class EffortTerm(Settings):
 class FramePositionTerm(Settings):
     term: Literal["frame_position"]
     weight: NonNegative
+    axes: tuple[NonNegative, NonNegative, NonNegative] = (1.0, 1.0, 1.0)
+    """Factors on the weight, along the root link's axes."""
 
 
 class FrameOrientationTerm(Settings):

@@ -28,7 +28,7 @@ from poise.tasks.terms import build_terms
 
 _BUNDLED = Path(__file__).parent / "bundled"
 # Each use of a seed has a stream of its own, so that a change in one leaves the others alone.
-_START_STREAM, _GOAL_STREAM, NOISE_STREAM = range(3)
+_START_STREAM, _GOAL_STREAM, NOISE_STREAM, _ERROR_STREAM = range(4)
 
 
 def bundled_tasks() -> list[str]:
@@ -81,7 +81,11 @@ class Task:
         with located("start.spread"):
             self._start_spread = per_joint(settings.start.spread, robot.joint_names, 0.0)
         with located("goal.spread"):
-            self._goal_spread = per_joint(settings.goal.spread, robot.joint_names, 0.0)
+            spread = settings.goal.spread
+            if isinstance(spread, tuple) or settings.goal.xyz is not None:
+                self._goal_spread = np.array(spread, dtype=np.float64)
+            else:
+                self._goal_spread = per_joint(spread, robot.joint_names, 0.0)
         with located("goal.frame"):
             self.frame = settings.goal.frame or _last_link(robot.tree)
             """The link that pose goals are for, and that carries a payload."""
@@ -155,12 +159,21 @@ class Task:
         return self._scatter(self.start, self._start_spread, [seed, _START_STREAM])
 
     def draw_goal(self, seed: int) -> Target:
-        """Return this episode's goal."""
+        """Return this episode's goal, as controllers are given it."""
         target, stream = self.target, [seed, _GOAL_STREAM]
         if isinstance(target, PoseTarget):
-            shift = self._goal_spread[0] * np.random.default_rng(stream).uniform(-1, 1, 3)
+            shift = self._goal_spread * np.random.default_rng(stream).uniform(-1, 1, 3)
             return replace(target, xyz=target.xyz + shift)
         return JointTarget(self._scatter(target.position, self._goal_spread, stream))
+
+    def draw_true_goal(self, seed: int) -> Target:
+        """Return where this episode's goal really is. Only the simulator and the judge may ask."""
+        given, error = self.draw_goal(seed), self.settings.goal.error
+        if not error or not isinstance(given, PoseTarget):
+            return given
+        area, turn = np.random.default_rng([seed, _ERROR_STREAM]).random(2)
+        direction = np.array([math.cos(math.tau * turn), math.sin(math.tau * turn), 0.0])
+        return replace(given, xyz=given.xyz + error * math.sqrt(area) * direction)
 
     def _scatter(self, q: Array, spread: Array, stream: list[int]) -> Array:
         low, high = (
@@ -196,6 +209,8 @@ class Task:
                 joints = [(j.name, j.role) for j in tree.moving]
                 if joints != (wanted := [(j.name, j.role) for j in self.robot.tree.moving]):
                     raise InputError(f"its joints are {joints}, and must be the robot's: {wanted}.")
+        if settings.simulator.hole and not isinstance(self.target, PoseTarget):
+            raise InputError("simulator.hole: it lies at the goal. Give goal.frame and goal.xyz.")
         try:
             check_simulator(tree, settings.simulator)
         except InputError as error:

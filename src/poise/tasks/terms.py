@@ -35,7 +35,7 @@ def _build(term: schema.TermSettings, robot: Robot, frame: str, folder: Path) ->
         case schema.EffortTerm():
             return costs.effort(term.weight, term.target)
         case schema.FramePositionTerm():
-            return costs.frame_position(term.weight, frame)
+            return costs.frame_position(term.weight * np.array(term.axes), frame)
         case schema.FrameOrientationTerm():
             return costs.frame_orientation(term.weight, frame)
         case schema.LimitsTerm():
