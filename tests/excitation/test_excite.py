@@ -99,3 +99,15 @@ def test_a_file_is_replaced_only_on_request_and_a_trip_keeps_the_log(tmp_path):
     assert done.returncode == 1 and "the guard tripped" in report["reason"]
     times = np.loadtxt(path, delimiter=",", skiprows=1)[:, 0]
     assert 0.9 < times[-1] - times[0] == report["robot_seconds"] < 3
+
+
+def test_a_fit_of_the_log_finds_the_simulated_robot(tmp_path):
+    wrong = ["--set", "simulator.mass_scale=2", "--set", "simulator.friction={slider: 0.5}"]
+    log, out = tmp_path / "log.csv", tmp_path / "fitted"
+    assert poise("excite", "cartpole_swingup", "--out", log, *wrong).returncode == 0
+    assert poise("fit", "cartpole_swingup", log, "--out", out).returncode == 0
+    fitted, written = load_task(out / "task.yaml").robot, load_task("cartpole_swingup").robot
+    q, still = [0.0, 0.5], [0.0, 0.0]
+    np.testing.assert_allclose(fitted.mass_matrix(q), 2 * written.mass_matrix(q), rtol=0.05)
+    sliding = [r.inverse_dynamics(still, [1.0, 0.0], still)[0] for r in (fitted, written)]
+    assert sliding[0] - sliding[1] == pytest.approx(0.5, abs=0.1)
