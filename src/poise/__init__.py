@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from poise.fitting.local import LocalFitter as LocalFitter
     from poise.fitting.local import fit_local as fit_local
     from poise.fitting.transitions import Transitions as Transitions
+    from poise.learning.make_env import make_env as make_env
     from poise.learning.network import fit_network as fit_network
     from poise.loop.controller import Controller as Controller
     from poise.loop.lqg import LQG as LQG
@@ -50,6 +51,7 @@ _MODULES = {
     "fitting.local": ["LocalFitter", "fit_local"],
     "fitting.transitions": ["Transitions"],
     "learning.network": ["fit_network"],
+    "learning.make_env": ["make_env"],
     "loop.controller": ["Controller"],
     "loop.lqg": ["LQG"],
     "model.robot": ["Robot"],

@@ -45,6 +45,7 @@ class Lockstep:
 
     def __init__(self, setup: Setup, parts: Sequence[Part] = PARTS) -> None:
         self._period, self._ticks, self._parts = 1 / setup.task.rate, count(), parts
+        self._now = 0.0
         self._closing = ExitStack()
         self.components: dict[str, Component] = {}
         """By the name of their part. Remove one to see how the others cope."""
@@ -62,12 +63,16 @@ class Lockstep:
     def step(self, extra: Iterable[Message] = ()) -> list[Message]:
         """Run one period, and return every message sent in it. `extra` comes from outside."""
         # Whole nanoseconds, so that a recording holds the very stamps that the components saw.
-        t = to_seconds(to_nanoseconds(next(self._ticks) * self._period))
+        t = self._now = to_seconds(to_nanoseconds(next(self._ticks) * self._period))
         ticked: list[Message] = []
         for part in self._parts:
             if part.clocked and part.name in self.components:
                 ticked += self.components[part.name].tick(t)
         return [*ticked, *self._exchange.deliver(t, [*extra, *ticked])]
+
+    def send(self, messages: Iterable[Message]) -> list[Message]:
+        """Deliver `messages` from outside within the last period, and return the answers."""
+        return self._exchange.deliver(self._now, messages)
 
 
 def run_episode(
