@@ -50,7 +50,7 @@ def timed(call, *arguments, rounds=1):
 
 
 def figures(seeds):
-    cases = (PENDULUM, 1, 1), (PENDULUM, 1, 2), (PENDULUM, 1, 3), (PENDULUM, 1, 6), (CARTPOLE, 6, 4)
+    cases = (PENDULUM, 1, 1), (PENDULUM, 1, 2), (PENDULUM, 1, 6), (CARTPOLE, 6, 4)
     for name, episodes, seconds in cases:
         task, bare = both(name)
         unseen = wander(task, 8, 6, UNSEEN)
@@ -123,6 +123,13 @@ def speed(_):
     theirs = timed(batched, rows, 21, prior, rounds=50)[0]
     compare("Regression of 100 steps of 7 joints", ours, theirs, "batched NumPy")
 
+    fitter, random = poise.LocalFitter(poise.load_task("arm_reach").robot), np.random.default_rng(0)
+    for i in range(20):
+        xs, us = random.normal(0, 0.01, (101, 14)).cumsum(axis=0), random.normal(size=(100, 7))
+        fitter.add(poise.Transitions(xs[:-1], us, xs[1:], 0.02), start=i % 4)
+    first, other = timed(fitter.fit, 0)[0], timed(fitter.fit, 1, rounds=20)[0]
+    print(f"  with a new mixture {1e3 * first:.3g} ms, and each other start {1e3 * other:.3g} ms")
+
 
 def plain_torch(examples):
     z, y = (torch.tensor(a, dtype=torch.float32) for a in (examples.inputs, examples.targets))
@@ -167,6 +174,8 @@ def arm(_):
         loading, planner = timed(poise.ILQR, bare.with_robot(model.robot))
         solving, plan = timed(planner.solve, np.r_[task.start, np.zeros(7)])
         print(f"  iLQR loads in {loading:.0f} s; {plan.iterations} steps take {solving:.2f} s")
+        status = run_episode(Setup(bare.with_robot(model.robot)))
+        print(f"  The reach ends in {status.verdict} {status.reason}", flush=True)
 
 
 if __name__ == "__main__":

@@ -60,7 +60,7 @@ def pusher(task, seconds, random):
         (q, v), push = x.reshape(2, -1), pushes[round(t * task.rate) // 2]
         pump = np.sign(v[-1]) * (1 if t < 0.8 * seconds and abs(v[-1]) < 9.5 else -0.5)
         if robot.prismatic[0]:
-            push = push - 0.4 * q[0] - 0.2 * v[0] - 0.4 * pump * np.cos(q[-1])
+            push = push - 0.4 * q[0] - 0.2 * v[0] + 0.4 * pump * np.cos(q[-1])
             return 0.7 * robot.effort_limit * push
         return 0.7 * robot.effort_limit * (pump + push)
 

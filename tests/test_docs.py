@@ -48,3 +48,9 @@ def test_the_documented_residual_levels_the_tool(tmp_path):
 def test_links_lead_somewhere(page):
     links = re.findall(r"\]\(([^)#:]+)[)#]", page.read_text())
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_models_page_runs_from_top_to_bottom():
+    names = {}
+    exec("\n".join(blocks("docs/models.md", "python")), names)
+    assert len(names["local"].steps) == 40

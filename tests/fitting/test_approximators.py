@@ -131,6 +131,20 @@ def test_stored_and_loaded_it_swings_the_pendulum_up(model, tmp_path):
     assert run_episode(Setup(task, seed=0)).verdict == "success"
 
 
+def test_a_refit_to_other_data_compiles_nothing(bare, seen, process, caplog):
+    with caplog.at_level("INFO", "poise"):
+        other = poise.fit_gaussian_process(bare.robot, seen[:30])
+    assert len(other.posteriors[0].points) != len(process.posteriors[0].points)
+    assert not caplog.records
+
+
+def test_a_stored_form_of_endless_size_is_refused(process, bare):
+    learned = Learned.of(process.robot)
+    learned.about.fields["points"] = 10**12
+    with pytest.raises(poise.InputError, match="form is damaged"):
+        learned.robot_on(bare.robot.tree)
+
+
 def test_a_stored_network_runs_without_torch_or_scikit_learn(network, tmp_path):
     Learned.of(network.robot).write(tmp_path)
     script = (

@@ -10,7 +10,6 @@ import numpy as np
 from scipy.linalg import cho_solve, cholesky, solve_triangular
 
 from poise.core.arrays import Array
-from poise.core.errors import InputError
 from poise.fitting.covariance import Covariance, most_likely
 from poise.fitting.model import FittedModel
 from poise.fitting.regression import Regression
@@ -18,7 +17,6 @@ from poise.fitting.transitions import Transitions
 from poise.model.approximators import GaussianProcess
 from poise.model.robot import Robot
 
-MOST_POINTS = 512
 # The covariance is chosen on so many examples, the points among so many, and so many fill memory.
 _EXACT, _CANDIDATES, _CHUNK = 400, 4000, 4096
 # A point that adds less than this share of the signal adds only rounding error.
@@ -67,9 +65,11 @@ class Posterior:
 
 
 class GaussianProcessModel(FittedModel):
-    def __init__(self, regression: Regression, posteriors: list[Posterior], points: int) -> None:
+    def __init__(
+        self, regression: Regression, posteriors: list[Posterior], form: GaussianProcess
+    ) -> None:
         self.posteriors, self._regression = posteriors, regression
-        places = np.zeros((len(posteriors), points, regression.inputs.shape[1]))
+        places = np.zeros((len(posteriors), form.points, regression.inputs.shape[1]))
         weights = np.zeros(places.shape[:2])
         for i, each in enumerate(posteriors):
             places[i, : len(each.points)] = each.points / each.covariance.lengths
@@ -83,20 +83,23 @@ class GaussianProcessModel(FittedModel):
             "heights": -(places**2).sum(axis=2) / 2,
             "weights": weights,
         }
-        robot = regression.robot(GaussianProcess(regression.angles, points), arrays)
+        robot = regression.robot(form, arrays)
 
-        rows, deviation = regression.rows, regression.deviation
+        rows, deviation, us = regression.rows, regression.deviation, regression.transitions.us
         mean, unsure, rest = self._at(regression.inputs[rows])
         leverage = unsure / (rest + [each.covariance.noise for each in posteriors])
         # The closed form of leaving one example out.
         flattery = (regression.targets[rows] - mean) * leverage / np.maximum(1 - leverage, 1e-6)
-        doubt = deviation**2 * (unsure + rest)
+        # What the points miss among the examples shows in the noise, and must not count twice.
+        self._usual = rest.mean(axis=0)
+        doubt = np.diagonal(self.doubt(regression.midpoints[rows], us[rows]), axis1=1, axis2=2)
         robot, noise = regression.calibrated(robot, deviation * flattery, doubt)
         super().__init__(robot, regression.transitions.dt, noise)
 
     def doubt(self, xs: Array, us: Array) -> Array:
         _, unsure, rest = self._at(self._regression.standardised(xs, us))
-        return (unsure + rest)[..., None] * np.diag(self._regression.deviation**2)
+        variances = unsure + np.maximum(rest - self._usual, 0)
+        return variances[..., None] * np.diag(self._regression.deviation**2)
 
     def _at(self, inputs: Array) -> Array:
         return np.stack([each.at(inputs) for each in self.posteriors], axis=-1)
@@ -110,15 +113,13 @@ def fit_gaussian_process(
     More inducing `points` follow finer detail, and slow the planner in proportion. Fits with as
     many share their machine code.
     """
-    if not isinstance(points, int) or not 1 <= points <= MOST_POINTS:
-        raise InputError(f"points must be a whole number from 1 to {MOST_POINTS}, not {points}.")
     regression = Regression(robot, transitions)
-    inputs, posteriors = regression.inputs, []
+    form, inputs, posteriors = GaussianProcess(regression.angles, points), regression.inputs, []
     order = np.random.default_rng(seed).permutation(len(inputs))
     for targets in regression.targets.T:
         k = most_likely(inputs[order[:_EXACT]], targets[order[:_EXACT]])
         posteriors.append(Posterior(k, inputs, targets, inputs[order[:_CANDIDATES]], points))
-    return GaussianProcessModel(regression, posteriors, points)
+    return GaussianProcessModel(regression, posteriors, form)
 
 
 def _inducing(k: Covariance, candidates: Array, most: int) -> tuple[Array, Array]:

@@ -9,7 +9,9 @@ from poise.core.arrays import Array
 from poise.core.errors import require
 from poise.fitting.conditioning import Prior, scale_of
 
-_MOST_CLUSTERS, _LEAST_POINTS, _ITERATIONS = 20, 40, 20
+_MOST_CLUSTERS, _LEAST_POINTS = 20, 40
+# After k-means, more rounds of expectation-maximisation than these make no better a prior.
+_ITERATIONS = 3
 
 
 class Mixture:
@@ -28,7 +30,6 @@ class Mixture:
             clusters, reg_covar=1e-8, max_iter=_ITERATIONS, random_state=seed
         )
         with warnings.catch_warnings():
-            # A prior need not be at its optimum.
             warnings.simplefilter("ignore", exceptions.ConvergenceWarning)
             self._fit.fit(offsets / self._scale)
         self._means = self._centre + self._scale * self._fit.means_

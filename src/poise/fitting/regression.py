@@ -60,8 +60,12 @@ class Regression:
         """
         steps, n = self.transitions[self.rows], robot.n
         mean, jacobian = advance(robot, steps.xs, steps.us, steps.dt)
-        # The noise lies between the misses of a fit that saw the row and of one that did not.
-        misses = steps.next_xs - mean + flattery / 2 @ spread_of(n, steps.dt).T
+        misses = steps.next_xs - mean
+        unseen = misses + flattery @ spread_of(n, steps.dt).T
+        # A fit that saw a row misses it by too little, and one that did not by too much. For a
+        # linear fit, the mean product of the two is the noise's variance.
+        ratio = (misses * unseen).sum(axis=0) / ((misses**2).sum(axis=0) + 1e-300)
+        misses *= np.sqrt(np.maximum(ratio, 1))
 
         responses = np.diagonal(jacobian[:, n:, 2 * n :][:, robot.driven], 0, 1, 2) / steps.dt
         low, typical = np.quantile(responses, [0.1, 0.5], axis=0)

@@ -14,7 +14,6 @@ from poise.fitting.transitions import Transitions
 from poise.model.approximators import Network
 from poise.model.robot import Robot
 
-MOST_LAYERS, MOST_WIDTH = 4, 128
 _FOLDS, _STRETCH = 4, 5
 _UNITS, _CHUNK, _LEAST_MISS = 64, 4096, 1e-3
 
@@ -74,11 +73,6 @@ def fit_network(
     Greater `widths` of its layers follow finer detail, and slow the planner as their square. More
     `steps` of training make more of a long log.
     """
-    sound = all(isinstance(width, int) and 1 <= width <= MOST_WIDTH for width in widths)
-    if not (sound and 1 <= len(widths) <= MOST_LAYERS):
-        raise InputError(
-            f"widths must be 1 to {MOST_LAYERS} whole numbers from 1 to {MOST_WIDTH}, not {widths}."
-        )
     if not isinstance(steps, int) or steps < 1:
         raise InputError(f"steps must be a whole number of at least 1, not {steps}.")
     regression = Regression(robot, transitions)

@@ -14,10 +14,13 @@ import numpy as np
 
 from poise.compiler.parameters import Parameters
 from poise.core.arrays import Expression
+from poise.core.errors import InputError
 from poise.model.regressed import Regressed
 from poise.model.tree import Tree
 
 Shapes = dict[str, tuple[int, ...]]
+
+_MOST_POINTS, _MOST_LAYERS, _WIDEST = 512, 4, 128
 
 
 def features(
@@ -68,6 +71,12 @@ class GaussianProcess(Approximator):
 
     points: int
 
+    def __post_init__(self) -> None:
+        if not _within(self.points, _MOST_POINTS):
+            raise InputError(
+                f"points must be a whole number from 1 to {_MOST_POINTS}, not {self.points}."
+            )
+
     def shapes(self, inputs: int, outputs: int) -> Shapes:
         each = (outputs, self.points)
         points = (outputs * self.points, inputs)
@@ -88,13 +97,24 @@ class Network(Approximator):
 
     widths: tuple[int, ...]
 
+    def __post_init__(self) -> None:
+        widths = self.widths
+        if not (_within(len(widths), _MOST_LAYERS) and all(_within(w, _WIDEST) for w in widths)):
+            raise InputError(
+                f"widths must be 1 to {_MOST_LAYERS} integers from 1 to {_WIDEST}, not {widths}."
+            )
+
     def shapes(self, inputs: int, outputs: int) -> Shapes:
         shapes: Shapes = {}
         for i, (before, after) in enumerate(pairwise((inputs, *self.widths))):
             shapes |= {f"weights{i}": (after, before), f"biases{i}": (after,)}
-        return shapes | {"readout": (outputs, (inputs, *self.widths)[-1])}
+        return shapes | {"readout": (outputs, self.widths[-1])}
 
     def curve(self, p: dict[str, Expression], z: Expression) -> Expression:
         for i in range(len(self.widths)):
             z = ca.tanh(p[f"weights{i}"] @ z + p[f"biases{i}"])
         return p["readout"] @ z
+
+
+def _within(count: object, most: int) -> bool:
+    return isinstance(count, int) and 1 <= count <= most
