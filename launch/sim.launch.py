@@ -35,6 +35,7 @@ OPTIONS = (
     ("learned", "", "A folder that `poise learn` wrote, to control with its model."),
     ("gui", "false", "true opens the simulator's window."),
     ("parts", "", "The parts to run here, separated by commas. By default all."),
+    ("fitter", "true", "false leaves the fitter out, so that the model stays as it is."),
     ("record", "", "A new folder to record every message into."),
     ("params_file", "", "A ROS 2 parameter file for Poise's nodes."),
     ("use_sim_time", "false", "true follows /clock, which the simulator publishes."),
@@ -47,6 +48,7 @@ def nodes(context: LaunchContext) -> list[Action]:
     namespace = prefix_namespace(given.get("ros_namespace"), given["namespace"] or None)
     namespace = make_namespace_absolute(namespace) or "/"
     graph = ask_graph(given, namespace)
+    spare = graph["dispensable"]
     loop = [
         Node(
             package=PACKAGE,
@@ -54,8 +56,7 @@ def nodes(context: LaunchContext) -> list[Action]:
             exec_name=name,
             arguments=arguments,
             output="screen",
-            # The robot matters more than its recording.
-            on_exit=None if name == "recorder" else Shutdown(reason=f"the {name} node ended"),
+            on_exit=None if name in spare else Shutdown(reason=f"the {name} node ended"),
         )
         for name, arguments in graph["nodes"].items()
     ]

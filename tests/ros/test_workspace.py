@@ -9,7 +9,7 @@ import pytest
 from poise_interfaces.msg import Command
 
 from poise.core.errors import InputError
-from poise.loop.wiring import PARTS
+from poise.loop.wiring import ALL_PARTS
 from poise.ros.workspace import build_workspace
 from ros.running import MARGINS, PATIENCE, POISE, Program, client_of
 
@@ -48,7 +48,8 @@ def test_nodes_started_one_by_one_close_the_loop(workspace):
     with sourced(workspace, executable(workspace, "graph"), *options) as graph:
         assert graph.process.wait(PATIENCE) == 0
         answer = json.loads(graph.stdout)
-    assert list(answer["nodes"]) == [part.name for part in PARTS]
+    assert list(answer["nodes"]) == [part.name for part in ALL_PARTS]
+    assert answer["dispensable"] == ["fitter"]
     assert f'<link name="{answer["root"]}"' in answer["description"]
 
     remap = ["--ros-args", "-r", "__ns:=/cart"]

@@ -13,6 +13,7 @@ import typer
 from poise.cli.options import (
     ControllerChoice,
     ControllerOption,
+    FitterOption,
     GuiOption,
     JsonOption,
     LearnedOption,
@@ -32,6 +33,7 @@ def run(
     seed: SeedOption = 0,
     controller: ControllerOption = ControllerChoice.mpc,
     learned: LearnedOption = None,
+    fitter: FitterOption = False,
     gui: GuiOption = False,
     record: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Record every message into this new folder.")
@@ -42,7 +44,7 @@ def run(
     from poise.cli.verdicts import as_fields, as_sentence
     from poise.core.messages import Applied, Message
     from poise.loop.lockstep import run_episode
-    from poise.loop.wiring import Setup
+    from poise.loop.wiring import ALL_PARTS, PARTS, Setup
     from poise.tasks.task import load_task
 
     loaded, clock_offsets = load_task(task, overrides or (), learned), list[float]()
@@ -56,7 +58,7 @@ def run(
             time.sleep(max(clock_offsets[0] + message.stamp - time.monotonic(), 0.0))
 
     with nullcontext(lambda _: None) if record is None else _recording(setup, record) as write:
-        status = run_episode(setup, watch)
+        status = run_episode(setup, watch, ALL_PARTS if fitter else PARTS)
     fields = {"task": loaded.name, "seed": seed, **as_fields(status)}
     print(json.dumps(fields) if as_json else as_sentence(status))
     raise typer.Exit(status.verdict != "success")
@@ -69,6 +71,7 @@ def evaluate(
     seed: SeedOption = 0,
     controller: ControllerOption = ControllerChoice.mpc,
     learned: LearnedOption = None,
+    fitter: FitterOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Run episodes with the seeds from --seed on, and count successes. Exit 1 if any fails."""
@@ -77,7 +80,7 @@ def evaluate(
 
     from poise.cli.verdicts import as_fields
     from poise.loop.lockstep import run_episode
-    from poise.loop.wiring import Setup
+    from poise.loop.wiring import ALL_PARTS, PARTS, Setup
     from poise.tasks.task import load_task
 
     loaded, console = load_task(task, overrides or (), learned), Console(stderr=True)
@@ -85,7 +88,10 @@ def evaluate(
     shown = track(
         seeds, "Episodes", console=console, transient=True, disable=not console.is_terminal
     )
-    results = {each: run_episode(Setup(loaded, each, controller.value)) for each in shown}
+    parts = ALL_PARTS if fitter else PARTS
+    results = {
+        each: run_episode(Setup(loaded, each, controller.value), None, parts) for each in shown
+    }
     failed = {each: status for each, status in results.items() if status.verdict != "success"}
     successes = episodes - len(failed)
     if as_json:

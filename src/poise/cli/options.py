@@ -27,6 +27,7 @@ ControllerOption = Annotated[
 LearnedOption = Annotated[
     Path | None, typer.Option(metavar="DIR", help="Control with what `poise learn` left here.")
 ]
+FitterOption = Annotated[bool, typer.Option(help="Correct the model while the robot runs.")]
 GuiOption = Annotated[bool, typer.Option("--gui", help="Show the robot in PyBullet's window.")]
 OutOption = Annotated[Path, typer.Option(metavar="DIR", help="A new folder for the results.")]
 OverwriteOption = Annotated[

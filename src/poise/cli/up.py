@@ -10,6 +10,7 @@ import typer
 from poise.cli.options import (
     ControllerChoice,
     ControllerOption,
+    FitterOption,
     GuiOption,
     JsonOption,
     LearnedOption,
@@ -26,6 +27,7 @@ def up(
     seed: SeedOption = 0,
     controller: ControllerOption = ControllerChoice.mpc,
     learned: LearnedOption = None,
+    fitter: FitterOption = True,
     gui: GuiOption = False,
     namespace: Annotated[str, typer.Option(help="The namespace of every node and topic.")] = "",
     parts: Annotated[
@@ -64,7 +66,7 @@ def up(
     from poise.ros.supervisor import Progress, supervise
     from poise.tasks.task import load_task
 
-    deployment = Deployment(namespace, parts_named(parts), record, params_file, sim_time)
+    deployment = Deployment(namespace, parts_named(parts, fitter), record, params_file, sim_time)
     robot = [override_from_topic(namespace)] if robot_from_topic else []
     loaded = load_task(task, [*(overrides or ()), *robot], learned)
     setup = Setup(loaded, seed, controller.value, gui)

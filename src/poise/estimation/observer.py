@@ -95,17 +95,18 @@ class Observer:
         self._next_model = stamp, values
 
     def _take_model(self, stamp: float, values: Array) -> None:
-        """Strength and disturbance change so that the driven joints' acceleration does not."""
+        """Change strength and disturbance, so that the efforts have the effect that they had."""
         n, m, z, model = self._robot.n, self._robot.m, self.filter.x, self._model
-        u = self._efforts[0].effort if self._efforts else np.zeros(m)
         d, s = z[2 * n : 2 * n + m], z[2 * n + m :]
-        felt = u + d + (s * u if len(s) else 0.0)
         (c, old), (c_new, new) = (self._response(z[: 2 * n], each) for each in (model, values))
         old, new = old.reshape(m, m), new.reshape(m, m)
-        if self._efforts and self._tuning.noise.drift.any():
-            if len(s):
-                s[:] = (1 + s) * np.diag(old) / np.diag(new) - 1
-            d[:] = np.linalg.solve(new, c + old @ felt - c_new) - u - (s * u if len(s) else 0.0)
+        if len(s):
+            # A swing's disturbance is slow: what the models differ by just now would stay in it.
+            ratio = np.diag(old) / np.diag(new)
+            s[:], d[:] = (1 + s) * ratio - 1, d * ratio
+        elif self._efforts and self._tuning.noise.drift.any():
+            u = self._efforts[0].effort
+            d[:] = np.linalg.solve(new, c + old @ (u + d) - c_new) - u
         model[:], self._model_stamp = values, stamp
 
     def observe(self, measurement: Measurement) -> Estimate | None:

@@ -81,7 +81,8 @@ def robot_process(robot: Robot, noise: ProcessNoise, longest_step: float) -> Pro
     n, m = robot.n, robot.m
     size = 2 * n + m * (2 if noise.fading else 1)
     # The robot's come last, where `Observer` changes them.
-    parameters = Parameters(**vars(noise), model=robot.parameters.values)
+    own = robot.parameters.values
+    parameters = Parameters(**vars(noise), own=own, model=own)
 
     def build() -> Graph:
         z, u, h, model = symbols(size), symbols(m), symbols(1), robot.dynamics
@@ -98,6 +99,8 @@ def robot_process(robot: Robot, noise: ProcessNoise, longest_step: float) -> Pro
         white += kick @ ca.diag((p["shove"] + p["mismatch"] * working) / h) @ kick.T
         # Drift in proportion to the inertia gives every joint's disturbance the same bandwidth.
         inertia = model.felt_mass(x[:n], 1 / p["bandwidth"])[robot.driven, robot.driven]
+        # It stays that of the first model: gains that grew with a payload would outlast it.
+        inertia = ca.substitute(inertia, model.parameters, p["own"])
         drift = inertia @ ca.diag(p["drift"] * h) @ inertia
         fading = p["fading"] * h * ca.SX.eye(s.numel())
         outputs = [ca.vertcat(x_next, d, s), jacobian.T, ca.diagcat(white, drift, fading)]

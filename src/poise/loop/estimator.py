@@ -3,14 +3,23 @@
 from collections.abc import Sequence
 from itertools import compress
 
+import numpy as np
+
+from poise.control.reach import Reach
 from poise.core.component import Component, Health
-from poise.core.messages import Applied, Measurement, Message, Model, ModelInUse
+from poise.core.messages import Applied, Estimate, Measurement, Message, Model, ModelInUse
 from poise.estimation.observer import Observer
 from poise.estimation.plausibility import Plausibility
 from poise.tasks.task import Task
 
 # The mean squared innovation over its predicted variance is 1 if the filter is consistent.
 _TOO_SURPRISING = 4.0
+# A surprise startles at this many times its mean over `_MEMORY` seconds, taken within these bounds.
+_STARTLING, _CALMEST, _BUSIEST, _MEMORY = 20.0, 0.05, 2.0, 0.3
+_STARTLES_IN_A_ROW = 2
+# A reach stays stable if the model has this many times the robot's inertia.
+_HEAVIEST = 1.5
+_OWN = Model(0.0, {})
 
 
 def observer_for(task: Task, *, guards: bool = False) -> Observer:
@@ -21,27 +30,45 @@ def observer_for(task: Task, *, guards: bool = False) -> Observer:
 
 
 class Estimator(Component):
+    """Takes each new model, and says which is in use.
+
+    A model that is far heavier than the robot makes the loop unstable sooner than a fitter could
+    tell, as when a payload is put down. So at a surprise, such a model gives way to the task's.
+    """
+
     def __init__(self, task: Task) -> None:
         self._observer = observer_for(task)
-        self._derived = task.derived
+        self._derived, self._own = task.derived, task.derived.envelope.robot
         self._names, self._timeout = task.robot.joint_names, task.derived.timeout
-        self._model: Model | None = None
-        self._announced = 0.0
+        self._model, self._announced, self._startles = _OWN, 0.0, 0
+        self._usual, self._memory = 1.0, 1 / (1 + _MEMORY * task.rate)
 
     def receive(self, t: float, message: Message) -> Sequence[Message]:
         if isinstance(message, Applied):
             self._observer.apply(message)
         elif isinstance(message, Model):
             values = self._derived.values_for(message)
-            if self._model is None or message.stamp != self._model.stamp:
+            if message.stamp != self._model.stamp:
                 self._observer.remodel(message.stamp, values)
                 self._model = message
         elif isinstance(message, Measurement) and (estimate := self._observer.observe(message)):
-            if self._model is None or estimate.model_stamp == self._announced:
+            self._watch(estimate)
+            if estimate.model_stamp == self._announced:
                 return (estimate,)
             self._announced = estimate.model_stamp
-            return ModelInUse(self._model), estimate
+            return ModelInUse(self._model if estimate.model_stamp else _OWN), estimate
         return ()
+
+    def _watch(self, estimate: Estimate) -> None:
+        surprise, own = self._observer.filter.surprise, self._own
+        startled = surprise > _STARTLING * min(max(self._usual, _CALMEST), _BUSIEST)
+        self._usual += self._memory * (min(surprise, _STARTLING) - self._usual)
+        self._startles = self._startles + 1 if startled and estimate.model_stamp else 0
+        if self._startles >= _STARTLES_IN_A_ROW and isinstance(self._derived.strategy, Reach):
+            q, fitted = estimate.x[: own.n], own.with_parameters(**self._model.parameters)
+            ratio = np.linalg.solve(own.mass_matrix(q), fitted.mass_matrix(q))
+            if np.linalg.eigvals(ratio).real.max() > _HEAVIEST:
+                self._observer.remodel(0.0, own.parameters.values)
 
     def health(self) -> Health:
         observer = self._observer

@@ -21,7 +21,7 @@ from poise.core.messages import (
 )
 from poise.core.tally import Tally
 from poise.core.targets import Target
-from poise.loop.tracker import corrected_as
+from poise.loop.handover import Handover
 from poise.model.settings import check_names
 from poise.tasks.task import Task
 
@@ -49,7 +49,7 @@ class Planner(Component):
 
     A plan that is `late` reaches the tracker after the command for its estimate has gone out, so
     it begins one period after that estimate. A new model is taken with the first estimate that is
-    made with it, as a disturbance means nothing without its model.
+    made with it, as a disturbance means nothing without its model. It gets a plan at once.
     """
 
     def __init__(
@@ -60,7 +60,7 @@ class Planner(Component):
         self._mpc = MPC(task.running_problem, task.derived.iterations, kind)
         self._lead = period if late else 0.0
         self._interval = task.derived.dt - min(period, task.derived.dt) / 2
-        self._planned_at = -math.inf
+        self._planned_at, self._due = -math.inf, False
         self._new_target: Target | None = target
         self._names = task.running_problem.term_names
         # Logarithms of the factors on the weights.
@@ -69,20 +69,17 @@ class Planner(Component):
         self._iterations, self._failures = Tally(), 0
         self._derived, self._models = task.derived, dict[float, Array]()
         self._own = task.running_problem.robot.parameters.values
-        self._seen: Estimate | None = None
-        """The last estimate that was made with the planner's model."""
+        self._handover = Handover()
 
     def receive(self, t: float, message: Message) -> Sequence[Message]:
         if isinstance(message, Aim):
             self._new_target = message.target
         elif isinstance(message, Adjustment):
             self._adjust(message)
-        elif isinstance(message, Model | ModelInUse):
-            model = message if isinstance(message, Model) else message.model
-            values = self._derived.values_for(model)
-            self._models.pop(model.stamp, None)
-            self._models[model.stamp] = values
-            self._models = dict(list(self._models.items())[-_MODELS_KEPT:])
+        elif isinstance(message, Model):
+            self._keep(message)
+        elif isinstance(message, ModelInUse) and message.model.stamp:
+            self._keep(message.model)
         elif isinstance(message, Estimate) and np.isfinite(message.x).all():
             estimate = self._for_own_model(message)
             return () if estimate is None else self._plan(estimate)
@@ -99,21 +96,28 @@ class Planner(Component):
         factors = [adjustment.weights.get(name, 1.0) for name in self._names]
         self._mpc.kind, self._wanted = adjustment.controller, np.log(factors)
 
+    def _keep(self, model: Model) -> None:
+        values = self._derived.values_for(model)
+        self._models.pop(model.stamp, None)
+        self._models = dict([*self._models.items(), (model.stamp, values)][-_MODELS_KEPT:])
+
     def _for_own_model(self, estimate: Estimate) -> Estimate | None:
-        """Take the estimate's model; if that has not come, keep the last disturbance instead."""
-        seen, stamp = self._seen, estimate.model_stamp
+        """Take the estimate's model; if that has not come, go on with the last, or wait."""
+        seen, stamp = self._handover.answer, estimate.model_stamp
         if seen is None or stamp != seen.model_stamp:
             values = self._models.get(stamp) if stamp else self._own
             if values is None:
-                return seen and corrected_as(estimate, seen)
+                return seen and self._handover.under(seen.model_stamp, estimate)
             self._mpc.remodel(values, seen or estimate, estimate)
-        self._seen = estimate
-        return estimate
+            self._due = True
+        return self._handover.under(stamp, estimate)
 
     def _plan(self, estimate: Estimate) -> Sequence[Message]:
         if estimate.stamp < self._planned_at:
             self._mpc.restart()
-        elif estimate.stamp < self._planned_at + self._interval and not estimate.held:
+        elif estimate.stamp < self._planned_at + self._interval and not (
+            estimate.held or self._due
+        ):
             return ()
         if self._new_target is not None:
             self._mpc.aim(self._new_target, estimate.x[: self._robot.n])
@@ -122,7 +126,7 @@ class Planner(Component):
             share = 1.0 if estimate.held else min(1.0, self._weight_step / way)
             self._weights = self._wanted - (1 - share) * (self._wanted - self._weights)
             self._mpc.reweigh(np.exp(self._weights))
-        self._planned_at = estimate.stamp
+        self._planned_at, self._due = estimate.stamp, False
         plan = self._mpc.plan(estimate, self._lead)
         if plan is None:
             self._failures += 1

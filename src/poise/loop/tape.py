@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from itertools import islice, takewhile
 
 import numpy as np
 
@@ -38,13 +39,21 @@ class Tape:
             while rows[0][0] < rows[-1][0] - self._seconds:
                 rows.popleft()
 
-    def log(self) -> Log | None:
-        """Return what has happened since the robot was let go, or None if nothing has."""
-        if not (self._rows and self._efforts):
+    @property
+    def end(self) -> float:
+        """The instant that the last measurement describes."""
+        return self._rows[-1][0] if self._rows else -math.inf
+
+    def log(self, start: float = -math.inf) -> Log | None:
+        """Return what has happened since the robot was let go and `start`, or None if nothing."""
+        rows = list(takewhile(lambda row: row[0] >= start, reversed(self._rows)))[::-1]
+        if not (rows and self._efforts):
             return None
-        times, values = (np.array(column) for column in zip(*self._rows, strict=True))
+        later = sum(1 for _ in takewhile(lambda each: each.stamp > start, reversed(self._efforts)))
+        acting = list(islice(reversed(self._efforts), later + 1))[::-1]
+        times, values = (np.array(column) for column in zip(*rows, strict=True))
         order = np.argsort(times, kind="stable")
         q, v = values[order, 0], values[order, 1] if self._sensors.velocity else None
-        stamps = np.array([applied.stamp for applied in self._efforts])
-        efforts = np.array([applied.effort for applied in self._efforts])
+        stamps = np.array([applied.stamp for applied in acting])
+        efforts = np.array([applied.effort for applied in acting])
         return aligned(self._robot, times[order], q, v, stamps, efforts)

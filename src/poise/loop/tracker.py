@@ -2,27 +2,20 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from poise.control.follower import Follower
 from poise.core.component import Component, Health
 from poise.core.messages import Command, Estimate, Message, Plan
+from poise.loop.handover import Handover
 from poise.tasks.task import Task
-
-
-def corrected_as(estimate: Estimate, other: Estimate) -> Estimate:
-    """Return `estimate` with the model of `other`, and the corrections that belong to that."""
-    disturbance, strength, stamp = other.disturbance, other.strength, other.model_stamp
-    return replace(estimate, disturbance=disturbance, strength=strength, model_stamp=stamp)
 
 
 class Tracker(Component):
     """Answers each estimate from the newest plan that has begun, until that plan expires.
 
-    With no such plan it sends nothing, and the guard takes over. From a change of model until the
-    first plan that is made with it, the disturbance stays as it last was under the plan's.
+    With no such plan it sends nothing, and the guard takes over.
     """
 
     def __init__(self, task: Task) -> None:
@@ -37,8 +30,7 @@ class Tracker(Component):
         # Plans from before the robot was let go began early, and so must last longer.
         self._held_at = -math.inf
         self._reported, self._planless = 0, False
-        self._model_stamp = 0.0
-        self._seen: Estimate | None = None
+        self._model_stamp, self._handover = 0.0, Handover()
         self.missed = 0
         """How many plans had to run past the time at which the next was due."""
 
@@ -68,10 +60,7 @@ class Tracker(Component):
         now, early = estimate.stamp, self._period / 2
         if self._next is not None and self._next.stamp <= now + early:
             self._begin_next()
-        if estimate.model_stamp == self._model_stamp:
-            self._seen = estimate
-        elif self._seen is not None and self._seen.model_stamp == self._model_stamp:
-            estimate = corrected_as(estimate, self._seen)
+        estimate = self._handover.under(self._model_stamp, estimate)
         age = now - self._began
         self._planless = not -early <= age <= self._lifetime
         if self._planless:

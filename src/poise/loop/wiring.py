@@ -14,8 +14,10 @@ from poise.core.messages import (
     Applied,
     Command,
     ControllerKind,
+    Episode,
     Estimate,
     JointGoal,
+    LocalModels,
     Measurement,
     Model,
     ModelInUse,
@@ -56,6 +58,8 @@ class Part:
     outputs: tuple[type, ...]
     clocked: bool = False
     """Whether the runner calls `tick` at the task's rate."""
+    background: bool = False
+    """Whether the loop goes on without it, so that it gives way to the others."""
 
 
 def _plant(setup: Setup) -> Component:
@@ -63,6 +67,13 @@ def _plant(setup: Setup) -> Component:
     from poise.loop.simulation import Simulation
 
     return Simulation(setup.task, setup.seed, setup.gui, setup.take)
+
+
+def _fitter(setup: Setup) -> Component:
+    # Imported here, so that a loop without it starts no later.
+    from poise.loop.fitter import Fitter
+
+    return Fitter(setup.task)
 
 
 PARTS = (
@@ -98,3 +109,12 @@ PARTS = (
         outputs=(Aim,),
     ),
 )
+"""The loop with its model frozen."""
+FITTER = Part(
+    "fitter",
+    _fitter,
+    inputs=(Measurement, Applied, Status, ModelInUse, Episode),
+    outputs=(Model, LocalModels),
+    background=True,
+)
+ALL_PARTS = (*PARTS, FITTER)

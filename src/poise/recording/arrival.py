@@ -53,7 +53,7 @@ class _Inputs:
             last = self._last
             if not message.held and (last is None or last.applied_at != message.applied_at):
                 yield from _take_through(self.efforts, message.applied_at)
-            if message.model_stamp != (last.model_stamp if last else 0.0):
+            if message.model_stamp not in (0.0, last and last.model_stamp):
                 yield from [each for each in self.models if each.stamp == message.model_stamp][-1:]
             yield from self._measurements_for(message)
             self._last = message

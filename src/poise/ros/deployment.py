@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 from poise.core.errors import InputError, unknown_name
 from poise.core.folders import check_new_folder
 from poise.core.messages import Command
-from poise.loop.wiring import PARTS, Part, Setup
+from poise.loop.wiring import ALL_PARTS, FITTER, PARTS, Part, Setup
 from poise.ros.environment import ros_cache
 from poise.ros.overrides import check_overrides
 from poise.ros.recorder import HEARING, record
@@ -25,14 +25,17 @@ _RECORDERS_HEAD_START = 15.0
 _log = logging.getLogger(__name__)
 
 
-def parts_named(names: str | None) -> tuple[Part, ...]:
+def parts_named(names: str | None, fitter: bool = True) -> tuple[Part, ...]:
     """Return the parts in a list such as "plant,tracker", or all of them for None."""
-    known = [part.name for part in PARTS]
+    known = [part.name for part in ALL_PARTS]
     wanted = known if names is None else [name.strip() for name in names.split(",")]
     for name in wanted:
         if name not in known:
             raise InputError(unknown_name("part", name, known))
-    return tuple(part for part in PARTS if part.name in wanted)
+    parts = tuple(p for p in ALL_PARTS if p.name in wanted and (fitter or p is not FITTER))
+    if not parts:
+        raise InputError("The fitter is the only part, and it is left out. Name another part.")
+    return parts
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,7 @@ class Deployment:
     """The nodes on this computer. Each is named after its part, or is the `RECORDER`."""
 
     namespace: str = ""
-    parts: tuple[Part, ...] = PARTS
+    parts: tuple[Part, ...] = ALL_PARTS
     record: Path | None = None
     params_file: Path | None = None
     sim_time: bool = False
@@ -52,9 +55,16 @@ class Deployment:
         return [*([RECORDER] if self.record else []), *(part.name for part in self.parts)]
 
     @property
+    def dispensable(self) -> list[str]:
+        """The nodes that the others go on without: the robot matters more."""
+        spare = [RECORDER, *(part.name for part in self.parts if part.background)]
+        alone = all(part.background for part in self.parts)
+        return [name for name in self.names if name in spare and (name == RECORDER or not alone)]
+
+    @property
     def starts_by_itself(self) -> bool:
         """Whether a command is due without another computer or a lifecycle manager."""
-        return self.parts == PARTS and self.params_file is None
+        return set(PARTS) <= set(self.parts) and self.params_file is None
 
     def check(self, setup: Setup) -> None:
         """Raise `InputError` for what can be seen to be wrong before any process starts."""

@@ -33,17 +33,19 @@ def main(executable: Callable[[], None]) -> None:
 def graph() -> None:
     """Check the options, and print as JSON what a launch file must start.
 
-    "nodes" has the arguments of `node` for each name. "description" and "root" are the URDF and
-    its root link; the description is null if another program publishes it.
+    "nodes" has the arguments of `node` for each name, and "dispensable" the names of those that
+    the others go on without. "description" and "root" are the URDF and its root link; the
+    description is null if another program publishes it.
     """
     own = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     own.add_argument("--parts", metavar="A,B")
+    own.add_argument("--fitter", type=_boolean, default=True)
     own.add_argument("--robot-from-topic", type=_boolean, default=False)
     options, arguments = own.parse_known_args()
     _parser("graph").parse_args(arguments, options)
     from poise.ros.description import description_of, override_from_topic
 
-    deployment = _deployment(options, options.parts)
+    deployment = _deployment(options, options.parts, options.fitter)
     if options.robot_from_topic:
         options.set.append(override_from_topic(options.namespace))
         arguments.append(f"--set={options.set[-1]}")
@@ -52,6 +54,7 @@ def graph() -> None:
     tree = setup.task.robot.tree
     answer = {
         "nodes": {name: [*arguments, f"--part={name}"] for name in deployment.names},
+        "dispensable": deployment.dispensable,
         "description": None if options.robot_from_topic else description_of(tree),
         "root": tree.root,
     }
@@ -110,12 +113,14 @@ def _setup(options: argparse.Namespace) -> "Setup":
     return Setup(task, options.seed, options.controller, options.gui)
 
 
-def _deployment(options: argparse.Namespace, parts: str | None) -> "Deployment":
+def _deployment(
+    options: argparse.Namespace, parts: str | None, fitter: bool = True
+) -> "Deployment":
     from poise.ros.deployment import Deployment, parts_named
 
     return Deployment(
         options.namespace,
-        parts_named(parts),
+        parts_named(parts, fitter),
         options.record,
         options.params_file,
         options.use_sim_time,

@@ -35,6 +35,7 @@ class NodeProcesses:
         context = multiprocessing.get_context("fork")
         self.building = deployment.names
         """The nodes that are not ready yet."""
+        self._spare = deployment.dispensable
         self._reports = context.SimpleQueue()
         self._released = context.Semaphore(0)
         self._unfinished_line = b""
@@ -60,7 +61,7 @@ class NodeProcesses:
     def check(self) -> None:
         """Raise `InputError` if a node refused its input, or `LoopBroken` if one has ended.
 
-        A recorder that ends after it was ready is only reported: the robot matters more.
+        A dispensable node that ends after it was ready is only reported.
         """
         # Looked at first, so that the report of any process counted here has been sent.
         ended = [(p, code) for p in self._processes if (code := p.exitcode) is not None]
@@ -78,7 +79,8 @@ class NodeProcesses:
                 raise LoopBroken(
                     f"The {process.name} node ended ({how}), so all nodes were stopped."
                 )
-            _log.warning("The recorder ended (%s). The loop goes on, unrecorded.", how)
+            loss = "unrecorded" if process.name == RECORDER else "with the model that it has"
+            _log.warning("The %s ended (%s). The loop goes on, %s.", process.name, how, loss)
             self._processes.remove(process)
 
     def new_lines(self, wait: float) -> list[str]:
@@ -96,7 +98,7 @@ class NodeProcesses:
         _end(self._processes, now + _RECORDERS_GRACE)
 
     def _dispensable(self, name: str) -> bool:
-        return name == RECORDER and name not in self.building
+        return name in self._spare and name not in self.building
 
     def _run(
         self, name: str, setup: Setup, deployment: Deployment, parent: int, output: int

@@ -3,6 +3,7 @@
 import gc
 import importlib.util
 import logging
+import os
 import signal
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -18,6 +19,8 @@ from poise.ros.transport import use_udp
 
 if TYPE_CHECKING:
     from poise.ros.managed import ManagedNode
+
+_NICENESS = 10
 
 
 class _RosLog(logging.Handler):
@@ -67,6 +70,9 @@ def serve(
             _serve_users(node, setup)
         # A full collection of the libraries' objects would take many periods.
         gc.freeze()
+        if part.background:
+            # This thread only: the middleware's keep their priority, and go on filling the queues.
+            os.nice(_NICENESS)
         while not stop:
             node.step()
 

@@ -131,7 +131,7 @@ class Converter:
         ros.condition, ros.steps, ros.dt = message.condition, message.steps, float(message.dt)
 
     def decode_episode(self, ros: Any, arrival: float) -> Episode:
-        return Episode(self._checked_stamp(ros), ros.condition, ros.steps, ros.dt)
+        return Episode(self._checked_stamp(ros) or arrival, ros.condition, ros.steps, ros.dt)
 
     def encode_effort(self, message: Command | Applied, ros: Any) -> None:
         self._sign(ros, message.stamp)

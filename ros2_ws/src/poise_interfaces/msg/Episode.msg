@@ -1,5 +1,5 @@
 # The robot runs an episode of this many steps of dt seconds, from header.stamp on. Once it has
-# passed, the fitter publishes the condition's local models.
+# passed, the fitter publishes the condition's local models. A zero stamp stands for its arrival.
 std_msgs/Header header
 string robot
 
