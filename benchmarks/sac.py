@@ -3,9 +3,10 @@
 pip install stable-baselines3
 python benchmarks/sac.py [--seed 0] [--budget 2500] [--every 100] [--updates 1]
 
-SAC has its default settings, the environment's dense reward and normalised observations. It is
-also told what effort suits each joint, from the robot's true inertia and friction. Evaluation
-uses the policy's mean, and does not count as robot time.
+SAC has the environment's dense reward, normalised observations, and the effort that suits each
+joint, from the robot's true inertia and friction. Its settings are the defaults, but that the
+entropy's weight starts at 0.1: from 1 it would drown a reward below 1 for 300 s longer.
+Evaluation uses the policy's mean, and does not count as robot time.
 """
 
 import os
@@ -51,7 +52,14 @@ def main(seed, budget, every, updates):
     task = poise.load_task("arm_reach", [*OVERRIDES, f"duration={DURATION}"])
     env, test = (poise.make_env(task, dt=DT, effort_scale=effort_scale(task)) for _ in range(2))
     normaliser = VecNormalize(DummyVecEnv([lambda: env]), norm_reward=False)
-    model = SAC("MlpPolicy", normaliser, gradient_steps=updates, seed=seed, device="cpu")
+    model = SAC(
+        "MlpPolicy",
+        normaliser,
+        ent_coef="auto_0.1",
+        gradient_steps=updates,
+        seed=seed,
+        device="cpu",
+    )
     seeds = FIRST_TEST_SEED + GOALS * seed + np.arange(GOALS)
     tolerance, last, computing = task.settings.success.tolerance, int(budget / DT + 1e-9), 0.0
     print("robot (s)  computing (s)  within 2 cm  median (mm)")
