@@ -79,7 +79,9 @@ def simulated(folder):
             log, out = folder / f"{name}{seed}.csv", folder / f"{name}{seed}"
             task = ["arm_reach", *(f"--set={each}" for each in overrides + NOISY)]
             wrong = [f"--set={each}" for each in WRONG]
-            command("excite", *task, *wrong, "--seed", seed, "--out", log)
+            fault = command("excite", *task, *wrong, "--seed", seed, "--out", log)[0]["reason"]
+            if fault:
+                print(f"While {name} was excited, {fault}.")
             report = command("fit", *task, log, "--out", out)[0]
             before, after = report["error_before"], report["error_after"]
             print(f"{name}, seed {seed}: {before:.3f} to {after:.4f} N·m, 1/{before / after:.0f}")
@@ -131,8 +133,8 @@ def command(*arguments):
     with subprocess.Popen([POISE, *map(str, arguments), "--json"], stdout=subprocess.PIPE) as child:
         output = child.stdout.read()
         _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        sys.exit(f"poise {arguments[0]} failed: {output.decode()}")
+    if not output:
+        sys.exit(f"poise {arguments[0]} failed with status {status}.")
     return json.loads(output), time.perf_counter() - began, usage
 
 

@@ -18,7 +18,8 @@ from poise.model.robot import Robot
 Efforts: TypeAlias = Literal["whole", "without-gravity"]
 
 _MOST_CHECKED = 20
-_SHORTEST = 1.0
+_SHORTEST, _TELLING = 0.5, 2.0
+_MOST_NOTES = 8
 _NOTABLE = 0.06
 
 
@@ -40,7 +41,8 @@ def diagnose(
         with located(log.name):
             signs.check_numbers(robot, log)
     longest = sorted(logs, key=lambda log: -log.duration)[:_MOST_CHECKED]
-    excerpts = [signs.excerpt(log) for log in longest if log.duration >= _SHORTEST]
+    least = np.clip(longest[0].duration, _SHORTEST, _TELLING)
+    excerpts = [signs.excerpt(log) for log in longest if log.duration >= least]
     if not excerpts:
         raise InputError(
             f"{longest[0].name}: lasts only {longest[0].duration:.3g} s without a gap. Give some "
@@ -72,6 +74,8 @@ def diagnose(
                 ) from None
             found = [str(error)]
         notes += [f"{log.name}: {note}" for note in found]
+    if len(notes) > _MOST_NOTES:
+        notes[_MOST_NOTES:] = [f"There are {len(notes) - _MOST_NOTES} more notes on the logs."]
     return held, notes
 
 
@@ -100,19 +104,20 @@ def _check(robot: Robot, log: Log, held: Held, most_scale: float) -> Iterator[st
         return
     sound = given.is_sound(most_scale)
     # A log that makes sense as it is counts as right unless another reading is far better.
-    best, error = "", (0.4 if sound else 1.2) * given.unexplained
+    margin = 0.4 if sound else 1.2
+    best, share = "", margin * given.unexplained
     for cause, other, other_held in _readings(robot, log, held):
         trial = try_out(robot, other, other_held)
-        if trial.is_sound() and trial.unexplained < error and trial.error < 1.2 * given.error:
-            best, error = cause, trial.unexplained
+        if trial.is_sound() and trial.unexplained < share and trial.error < margin * given.error:
+            best, share = cause, trial.unexplained
     if best or not sound:
         raise InputError(best or _why_unsound(robot, given))
     if outside:
         yield f"'{outside[0]}' goes far past its limits. Check its zero, its unit and its limits."
     if given.unexplained > _NOTABLE:
         yield (
-            f"the best fit leaves {given.unexplained:.0%} of the efforts unexplained. It may be of "
-            "another robot, or hold contact, play or much noise."
+            f"the best fit leaves {given.unexplained:.0%} of the efforts unexplained, most on "
+            f"'{given.worst}'. It may be of another robot, or hold contact, play or much noise."
         )
     if math.isfinite(most_scale) and not 0.8 < given.scale < 1.25:
         yield (
@@ -130,9 +135,11 @@ def _readings(robot: Robot, log: Log, held: Held) -> Iterator[tuple[str, Log, He
         return replace(log, positions=log.positions * factors, velocities=v)
 
     radians = np.where(robot.prismatic, 1.0, signs.DEGREE)
-    if not robot.prismatic.all():
+    # Shrunk to almost nothing, any motion is explained by a robot that stands still.
+    wide = np.ptp(log.positions, axis=0) > 4
+    if wide[~robot.prismatic].any():
         yield "its angles seem to be in degrees. Give them in radians.", rescaled(radians), held
-    if robot.prismatic.any():
+    if wide[robot.prismatic].any():
         cause = "its distances seem to be in millimetres. Give them in metres."
         yield cause, rescaled(np.where(robot.prismatic, 1e-3, 1.0)), held
     cause = "its efforts contradict gravity and the motion, and agree with the opposite sign."
@@ -155,7 +162,8 @@ def _why_unsound(robot: Robot, given: Trial) -> str:
             "masses really are that wrong, set it to 1. Or the log is of another robot."
         )
     return (
-        f"seems to be of another robot: no possible masses for '{robot.tree.name}' explain it. If "
-        "it is of this one, check each joint's column, sign and zero, that nothing is in degrees, "
-        "milliseconds or amperes, and that the robot moved freely and well above the noise."
+        f"seems to be of another robot: no possible masses for '{robot.tree.name}' explain it, "
+        f"least of all on '{given.worst}'. If it is of this one, check each joint's column, sign "
+        "and zero, that nothing is in degrees, milliseconds or amperes, and that the robot moved "
+        "freely and well above the noise."
     )

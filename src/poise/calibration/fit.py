@@ -12,7 +12,7 @@ from poise.calibration import signs
 from poise.calibration.diagnosis import Efforts, diagnose
 from poise.core.arrays import Array
 from poise.core.errors import InputError
-from poise.fitting.delay import find_delay
+from poise.fitting.delay import LATEST, find_delay
 from poise.fitting.identify import Identified, identify_rows
 from poise.fitting.links import tree_of
 from poise.fitting.log import Log
@@ -130,6 +130,8 @@ def fit(
             f"The efforts act {-1000 * delay:.1f} ms before their time in the log, as measured "
             "efforts do. The fit allows for that, and it is no delay of the robot's."
         )
+    if shift >= LATEST:
+        notes.append(f"The delay is {LATEST} s or more. Check that the log has a single clock.")
     still = ~np.any([signs.moving(robot, log) for log in unseen], axis=0)
     if names := [robot.joint_names[j] for j in np.flatnonzero(still)]:
         notes.append(f"In the unseen data {', '.join(names)} did not move, so it tests little.")

@@ -1,14 +1,13 @@
 """What a log's numbers say of its units and its worth, before any model is tried on it."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
 from poise.core.arrays import Array
 from poise.core.errors import InputError
 from poise.fitting.log import Log
-from poise.fitting.motion import Motion, noise_of
+from poise.fitting.motion import noise_of
 from poise.model.robot import Robot
 
 DEGREE = math.pi / 180
@@ -43,12 +42,12 @@ def check_velocities(robot: Robot, log: Log) -> None:
     """Raise `InputError` if a joint's velocity is not the rate at which its position changes."""
     if log.velocities is None:
         return
-    measured, derived = Motion(log), Motion(replace(log, velocities=None))
+    steps = np.diff(log.times)[:, None] * (log.velocities[1:] + log.velocities[:-1]) / 2
+    travelled = np.cumsum(steps, axis=0)
+    # Differences over a tenth of a second, so that noise and a filter's lag count for little.
+    span = max(round(0.1 * len(steps) / log.duration), 1)
     for j in np.flatnonzero(moving(robot, log)):
-        # Sums over some steps, so that noise and a filter's lag count for little.
-        span = max(round(0.1 / measured.step), 1)
-        travelled = np.cumsum(np.r_[0, measured.v[1:, j] + measured.v[:-1, j]]) * measured.step / 2
-        said, seen = (x[span:] - x[:-span] for x in (travelled, derived.q[:, j]))
+        said, seen = (x[span:, j] - x[:-span, j] for x in (travelled, log.positions[1:]))
         product, sizes = said @ seen, np.array([said @ said, seen @ seen])
         if product**2 <= 0.5 * sizes.prod():
             continue

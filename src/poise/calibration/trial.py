@@ -15,7 +15,7 @@ from poise.model.robot import Robot
 
 MOST_SCALE = 4.0
 """A robot that weighs more than this times its URDF, or less than the inverse, is a wrong unit."""
-MOST_UNEXPLAINED = 0.3
+MOST_UNEXPLAINED = 0.25
 
 
 @dataclass(frozen=True)
@@ -23,9 +23,11 @@ class Trial:
     error: float
     """The effort that the fit leaves, as a root mean square."""
     unexplained: float
-    """`error` as a share of the logged efforts and the robot's weight together."""
+    """`error` as a share of the logged efforts and the robot's weight: overall, or on one joint."""
     scale: float
     """The fitted robot's weight over the URDF's; or its inertia, if gravity hardly matters."""
+    worst: str = ""
+    """The joint whose efforts are least explained."""
 
     def is_sound(self, most_scale: float = MOST_SCALE) -> bool:
         return self.unexplained < MOST_UNEXPLAINED and 1 / most_scale < self.scale < most_scale
@@ -49,13 +51,22 @@ def try_out(robot: Robot, log: Log, held: Held = "nothing") -> Trial:
     for _ in range(3):
         scaled = replace(rows, efforts=rows.efforts / unit)
         fitted = identify_rows(robot, scaled).robot
-        found, error = unit * linear_parameters(fitted), unit * _rms(scaled.errors(fitted))
+        found, errors = unit * linear_parameters(fitted), unit * scaled.errors(fitted)
         scale = float(described @ measure @ found / (described @ described))
         if scale < 3 * unit:
             break
         unit = scale
-    size = math.hypot(_rms(rows.efforts), _rms(weight @ found) if held != "all" else 0.0)
-    return Trial(error, error / (size + 1e-300), scale)
+    left, weights = _usual(errors), (weight @ found) * (held != "all")
+    sizes = np.mean(rows.efforts**2, axis=0) + np.mean(weights**2, axis=0) + 1e-300
+    # Friction may stall one joint, and an idle motor is held to a share of the others' work.
+    shares = (_usual(errors * (1 - rows.resting)) / (sizes + 0.002 * sizes.max()))[robot.driven]
+    unexplained = math.sqrt(max(left.sum() / sizes.sum(), shares.max() / 2))
+    return Trial(math.sqrt(left.mean()), unexplained, scale, robot.driven_names[shares.argmax()])
+
+
+def _usual(errors: Array) -> Array:
+    """Return each joint's mean square without the worst tenth, which may be knocks."""
+    return np.sort(errors**2, axis=0)[: math.ceil(0.9 * len(errors))].mean(axis=0)
 
 
 def _rms(values: Array) -> float:

@@ -58,7 +58,13 @@ class Motion:
         # Taking out a sixth of the second difference makes the central one of fourth order.
         sharp = self.q - np.pad(np.diff(self.q, 2, axis=0), ((1, 1), (0, 0)), "edge") / 6
         derived = np.gradient(sharp, self.step, axis=0, edge_order=2)
-        return derived if self._log.velocities is None else self._resampled(self._log.velocities)
+        if self._log.velocities is None:
+            return derived
+        measured, noise = self._resampled(self._log.velocities), noise_of(derived)
+        # A drive's filter delays its velocities. Good positions then say more.
+        apart = np.median(np.abs(measured - derived), axis=0) > 3 * (noise + noise_of(measured))
+        precise = (noise < 0.05 * derived.std(axis=0)) & (self.step < 2.5 * STEP)
+        return np.where(apart & precise, derived, measured)
 
     def _bulges(self) -> Array:
         """Return by how much each step's mean velocity exceeds that of its ends.

@@ -10,8 +10,10 @@ from poise.model.robot import Robot
 
 _FLOOR = 0.002
 """No joint's equation is trusted to less than this share of its terms."""
-_OFFSET = 0.02
-"""The share of its terms by which a motor's zero may be off, differently in each log."""
+_OFFSET = 4.0
+"""Deviations of its noise by which a motor's zero may be off, differently in each log."""
+_LOADED = 20.0
+"""Under a steady load of this many deviations, a constant error is more likely a wrong mass."""
 _OUTLIER = 3.0
 """Deviations beyond which a window counts less, such as one in which the robot was pushed."""
 _NARROWEST = 0.02
@@ -31,16 +33,19 @@ class NormalEquations:
         self._spread = np.zeros((rows.regressor.shape[2], len(prior.order)))
         self._spread[prior.order] = prior.spread
         _, self._firsts, self._log = np.unique(rows.source, return_index=True, return_inverse=True)
-        self._zeros = np.zeros(robot.n)
+        self._offset = np.zeros(robot.n)
         # The residual has a constant term of its own.
-        self._zeros[robot.driven] = 0.0 if residual else (_OFFSET * prior.effort[robot.driven]) ** 2
+        self._offset[robot.driven] = 0.0 if residual else _OFFSET
         self._theta, self._passive = linear_parameters(robot), ~rows.efforts.any(axis=0)
         self.noise = 0.03 * prior.effort
         self._friction = np.zeros(robot.n)
         np.add.at(self._friction, prior.joints, prior.numbers[:, 12])
         left = np.zeros_like(self._errors)
-        for _ in range(3):
+        for turn in range(12):
+            before = self.noise
             left = self._renoise(self._weigh(left))
+            if turn > 1 and np.allclose(self.noise, before, rtol=0.1, atol=0):
+                break
         self._weigh(left)
 
     def misfit(self, errors: Array) -> float:
@@ -70,7 +75,9 @@ class NormalEquations:
         stuck = (rows.resting * self._friction) ** 2 * (1 + rows.worth @ rows.resting**2) / 3
         variance = np.maximum(self.noise**2 + stuck, (left / _OUTLIER) ** 2)
         self.weights = rows.worth[:, None] / variance
-        self._zero_doubt = self._zeros / (1 + self._zeros * self._by_log(self.weights))
+        load = np.abs(rows.efforts.mean(axis=0)) / (_LOADED * self.noise)
+        zeros = (self._offset * self.noise / (1 + load)) ** 2
+        self._zero_doubt = zeros / (1 + zeros * self._by_log(self.weights))
         parts = np.empty((len(self.noise), len(self._spread), len(self._spread)))
         for j, matrix in enumerate(rows.regressor.transpose(1, 0, 2)):
             weighed = matrix * self.weights[:, j, None]

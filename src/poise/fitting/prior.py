@@ -36,7 +36,7 @@ class Prior:
         """The size of the terms in each joint's equation."""
 
         mass, centre, inertia = np.split(about_centres(self.numbers)[:, :10], [1, 4], axis=1)
-        heft = mass + 0.25 * (mass.mean() or 1.0)
+        heft = mass + np.where(mass > 0, 0.25, 0.05) * (mass.mean() or 1.0)
         gyration = inertia[:, :3].sum(axis=1, keepdims=True) / (2 * heft)
         # Efforts far above all that the description needs say that it is far too light.
         needed, logged = np.sum(squares @ theta**2), np.sum(rows.efforts**2) / len(rows)

@@ -91,7 +91,7 @@ class Windows:
         self._taps = hann(max(round(window / motion.step) - 1, 3))
         self._hop = (len(self._taps) + 1) // 4
         times = self._smoothed(motion.times[:-1] + motion.step / 2)
-        gaps = np.flatnonzero(np.diff(log.times) > 4.5 * motion.step)
+        gaps = np.flatnonzero(np.diff(log.times) > max(2.5 * motion.step, window / 5))
         reach = (len(self._taps) / 2 + 3) * motion.step
         begun = np.searchsorted(log.times[gaps], times + reach)
         self._whole = begun == np.searchsorted(log.times[gaps + 1], times - reach)
