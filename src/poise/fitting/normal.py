@@ -14,7 +14,7 @@ _OFFSET = 4.0
 """Deviations of its noise by which a motor's zero may be off, differently in each log."""
 _LOADED = 20.0
 """Under a steady load of this many deviations, a constant error is more likely a wrong mass."""
-_OUTLIER = 3.0
+_OUTLIER = 2.0
 """Deviations beyond which a window counts less, such as one in which the robot was pushed."""
 _NARROWEST = 0.02
 """What remains of the prior's deviation for a number that the data gives no cause to change."""
