@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, nullcontext
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,8 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from poise.cli.options import (
-    ControllerChoice,
-    ControllerOption,
+    ChosenControllerOption,
     FitterOption,
     GuiOption,
     JsonOption,
@@ -31,7 +31,7 @@ def run(
     task: TaskArgument,
     overrides: SetOption = None,
     seed: SeedOption = 0,
-    controller: ControllerOption = ControllerChoice.mpc,
+    controller: ChosenControllerOption = None,
     learned: LearnedOption = None,
     fitter: FitterOption = False,
     gui: GuiOption = False,
@@ -44,11 +44,11 @@ def run(
     from poise.cli.verdicts import as_fields, as_sentence
     from poise.core.messages import Applied, Message
     from poise.loop.lockstep import run_episode
-    from poise.loop.wiring import ALL_PARTS, PARTS, Setup
+    from poise.loop.wiring import Setup, parts_for
     from poise.tasks.task import load_task
 
     loaded, clock_offsets = load_task(task, overrides or (), learned), list[float]()
-    setup = Setup(loaded, seed, controller.value, gui)
+    setup = Setup(loaded, seed, controller.value if controller else loaded.controller, gui)
 
     def watch(message: Message) -> None:
         write(message)
@@ -58,7 +58,7 @@ def run(
             time.sleep(max(clock_offsets[0] + message.stamp - time.monotonic(), 0.0))
 
     with nullcontext(lambda _: None) if record is None else _recording(setup, record) as write:
-        status = run_episode(setup, watch, ALL_PARTS if fitter else PARTS)
+        status = run_episode(setup, watch, parts_for(setup, fitter))
     fields = {"task": loaded.name, "seed": seed, **as_fields(status)}
     print(json.dumps(fields) if as_json else as_sentence(status))
     raise typer.Exit(status.verdict != "success")
@@ -69,7 +69,7 @@ def evaluate(
     episodes: Annotated[int, typer.Option(min=1, max=1_000_000, help="How many to run.")] = 20,
     overrides: SetOption = None,
     seed: SeedOption = 0,
-    controller: ControllerOption = ControllerChoice.mpc,
+    controller: ChosenControllerOption = None,
     learned: LearnedOption = None,
     fitter: FitterOption = False,
     as_json: JsonOption = False,
@@ -80,7 +80,7 @@ def evaluate(
 
     from poise.cli.verdicts import as_fields
     from poise.loop.lockstep import run_episode
-    from poise.loop.wiring import ALL_PARTS, PARTS, Setup
+    from poise.loop.wiring import Setup, parts_for
     from poise.tasks.task import load_task
 
     loaded, console = load_task(task, overrides or (), learned), Console(stderr=True)
@@ -88,10 +88,9 @@ def evaluate(
     shown = track(
         seeds, "Episodes", console=console, transient=True, disable=not console.is_terminal
     )
-    parts = ALL_PARTS if fitter else PARTS
-    results = {
-        each: run_episode(Setup(loaded, each, controller.value), None, parts) for each in shown
-    }
+    setup = Setup(loaded, seed, controller.value if controller else loaded.controller)
+    parts = parts_for(setup, fitter)
+    results = {each: run_episode(replace(setup, seed=each), None, parts) for each in shown}
     failed = {each: status for each, status in results.items() if status.verdict != "success"}
     successes = episodes - len(failed)
     if as_json:

@@ -19,11 +19,12 @@ from poise.cli.options import (
 
 def learn(
     task: TaskArgument,
-    method: Annotated[str, typer.Option(metavar="M", help="mpc or mpc-no-model.")],
+    method: Annotated[str, typer.Option(metavar="M", help="mpc, mpc-no-model, local-lqr or gps.")],
     budget: Annotated[float, typer.Option(metavar="SECONDS", help="The most robot time to use.")],
     out: OutOption,
     overrides: SetOption = None,
     seed: SeedOption = 0,
+    device: Annotated[str, typer.Option(help="Where torch trains, such as cuda.")] = "cpu",
     overwrite: OverwriteOption = False,
     as_json: JsonOption = False,
 ) -> None:
@@ -33,11 +34,12 @@ def learn(
 
     from poise.core.errors import InputError
     from poise.core.folders import check_out_folder
+    from poise.learning.learner import Options
     from poise.learning.methods import learner_for, rounds
 
     check_out_folder(out, overwrite)
     began, console = time.monotonic(), Console(stderr=True, markup=False, highlight=False)
-    learner, spent, curve = learner_for(method, task, overrides or ()), 0.0, []
+    learner, spent, curve = learner_for(method, task, overrides or (), Options(device)), 0.0, []
     with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
         bar = progress.add_task("Robot time", total=budget)
         for done in rounds(learner, budget, seed):

@@ -10,6 +10,7 @@ import typer
 class ControllerChoice(str, Enum):
     mpc = "mpc"
     lqr = "lqr"
+    policy = "policy"
 
 
 TaskArgument = Annotated[
@@ -23,6 +24,10 @@ SeedOption = Annotated[int, typer.Option(min=0, help="Draws the start, the goal 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 ControllerOption = Annotated[
     ControllerChoice, typer.Option(help="Re-plan with iLQR, or only regulate with LQR.")
+]
+ChosenControllerOption = Annotated[
+    ControllerChoice | None,
+    typer.Option(help="By default a learned policy if there is one, and otherwise iLQR."),
 ]
 LearnedOption = Annotated[
     Path | None, typer.Option(metavar="DIR", help="Control with what `poise learn` left here.")

@@ -14,15 +14,13 @@ from poise.compiler.graph import Graph, symbols
 from poise.compiler.kernel import Kernel
 from poise.compiler.parameters import Parameters
 from poise.control.descent import STEP, STIFFNESS
+from poise.control.goals import PLANNER_MARGINS
 from poise.control.problem import Problem
 from poise.core.arrays import Array, Expression
-from poise.core.errors import InputError
-from poise.model.costs import Knot, Term, excess
+from poise.model.costs import Knot, Term, excess, expanded, weight_matrix
 from poise.model.envelope import stopping_point
 from poise.model.integrators import step
 from poise.model.steps import linear_step
-
-PLANNER_MARGINS = 2
 
 
 class Kernels(NamedTuple):
@@ -147,16 +145,11 @@ class _Graphs:
             residual, factor = term.residual(knot), p["factors"][i]
             if not final:
                 parts.append(
-                    (residual, _matrix(factor * p["dt"] * p[f"weight{i}"], residual.numel()))
+                    (residual, weight_matrix(factor * p["dt"] * p[f"weight{i}"], residual.numel()))
                 )
             elif not ca.depends_on(residual, self._u):
-                parts.append((residual, _matrix(factor * p[f"final{i}"], residual.numel())))
-        values, gradient, hessian = [], ca.SX(z.numel(), 1), ca.SX(z.numel(), z.numel())
-        for residual, weight in parts:
-            slopes, weighted = ca.jacobian(residual, z), weight @ residual
-            values.append(ca.dot(residual, weighted) / 2)
-            gradient += slopes.T @ weighted
-            hessian += ca.triu2symm(ca.triu(slopes.T @ (weight @ slopes)))
+                parts.append((residual, weight_matrix(factor * p[f"final{i}"], residual.numel())))
+        values, gradient, hessian = expanded(parts, z)
         return _Cost(ca.vertcat(sum(values[1:]), values[0]), stiffness * past, gradient, hessian)
 
     def _past_limits(self) -> Expression:
@@ -168,11 +161,3 @@ class _Graphs:
         for i in entries:
             past[i] = excess(shifted[i], p["lower"][i], p["upper"][i]) / p["scale"][i]
         return past
-
-
-def _matrix(weight: Expression, size: int) -> Expression:
-    if weight.shape == (size, size):
-        return weight
-    if weight.shape not in ((1, 1), (size, 1)):
-        raise InputError(f"A cost term has {weight.numel()} weights for {size} residuals.")
-    return ca.diag(weight * ca.SX.ones(size))

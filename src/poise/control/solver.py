@@ -6,13 +6,13 @@ import numpy as np
 
 from poise.compiler.routine import bind
 from poise.control import descent, riccati, shooting
+from poise.control.goals import Goals
 from poise.control.lqr import Regulator, unbounded_pass
 from poise.control.problem import Problem
 from poise.control.reach import Reach
 from poise.core.arrays import Array
 from poise.core.messages import Plan, PlanStatus
 from poise.core.targets import JointTarget, PoseTarget, Target, TrajectoryTarget
-from poise.model.inverse_kinematics import InverseKinematics
 
 # Passing a limit by a whole unit at every knot first costs this many times the plan's own cost. A
 # step cannot foresee a wall that it has not touched, so a stiff one stalls a poor guess. A soft one
@@ -82,19 +82,14 @@ class Solver:
             *last, *shared, self.riccati.final, work.trial.costs[-1], work.trial.multipliers[-1]
         )
         robot.frame_pose(problem.start, problem.frame)  # So that no later goal compiles it.
-        self._lower, self._upper = p["lower"][:n], p["upper"][:n]
-        self._kinematics = InverseKinematics(
-            problem.envelope, problem.frame, self._lower, self._upper
-        )
+        self._goals = Goals(problem)
 
     def aim(self, target: Target, near: Array) -> None:
         """Set the goal. Of the positions that reach a pose, take the nearest to `near`."""
         p, n = self.parameters, self.problem.robot.n
         self._guide[:] = 0.0
-        if isinstance(target, PoseTarget):
-            p["goal"][:n] = self._kinematics.solve(target, near)
-        else:
-            p["goal"][:n] = np.clip(target.position, self._lower, self._upper)
+        p["goal"][:n] = self._goals.positions(target, near)
+        if not isinstance(target, PoseTarget):
             pose = self.problem.robot.frame_pose(p["goal"][:n], self.problem.frame)
             target = PoseTarget(pose[:3, 3], pose[:3, :3])
         p["xyz"], p["turns"] = target.xyz, target.rotation is not None
@@ -115,7 +110,7 @@ class Solver:
         """Set a goal that moves along `trajectory`, for a plan that begins at `stamp`."""
         problem = self.problem
         q, v = trajectory.sample(stamp + problem.dt * np.arange(problem.horizon + 1))
-        q = np.clip(q, self._lower, self._upper)
+        q = np.clip(q, self._goals.lower, self._goals.upper)
         self.aim(JointTarget(q[0]), q[0])
         guide = self._guide
         guide[:, 0], guide[:, 1], guide[:, 2] = (

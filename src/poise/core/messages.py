@@ -9,9 +9,10 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from poise.core.arrays import Array
+from poise.core.laws import Law
 from poise.core.targets import Target
 
-ControllerKind: TypeAlias = Literal["mpc", "lqr"]
+ControllerKind: TypeAlias = Literal["mpc", "lqr", "policy"]
 PlanStatus: TypeAlias = Literal["converged", "max_iterations", "stalled", "failed"]
 GuardState: TypeAlias = Literal["waiting", "active", "limiting", "tripped"]
 Verdict: TypeAlias = Literal["running", "success", "failure"]
@@ -119,6 +120,23 @@ class LocalModels:
 
 
 @dataclass(frozen=True, slots=True)
+class Policy:
+    """A law that gives the effort to hold for each `dt` seconds, in a loop of this `period`."""
+
+    stamp: float
+    period: float
+    dt: float
+    frame: str
+    """The link that its goals were for."""
+    law: Law
+    explores: bool
+    """Whether its efforts are sampled. Otherwise each is the likeliest."""
+    lowest: Array
+    highest: Array
+    """The range of each input in training."""
+
+
+@dataclass(frozen=True, slots=True)
 class Command:
     """The whole effort wanted, gravity included, for the estimate with this stamp."""
 
@@ -216,7 +234,7 @@ class Status:
 
 Goal: TypeAlias = JointGoal | PoseGoal | TrajectoryGoal
 Request: TypeAlias = Goal | Adjustment | Episode | Stop | Reset
-Fitted: TypeAlias = Model | ModelInUse | LocalModels
+Fitted: TypeAlias = Model | ModelInUse | LocalModels | Policy
 Message: TypeAlias = (
     Measurement | Estimate | Plan | Fitted | Command | Applied | Aim | Status | Request
 )

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from poise.core.arrays import Array, checked
 from poise.core.errors import InputError, located
+from poise.core.messages import LocalModels
 from poise.fitting.conditioning import Conditional, Prior, condition, gathered, scale_of
 from poise.fitting.mixture import Mixture
 from poise.fitting.model import FittedModel, Prediction, usable
@@ -22,6 +23,9 @@ from poise.model.steps import LinearSteps
 _REMEMBERED = 20
 # A global model's slopes are trusted over this share of each entry's range, as a cluster's are.
 _REACH = 0.2
+# Rollouts of one episode differ little in position, so friction and noise pass for stiffness. The
+# mixture's slopes in position are believed only as far as they show over this many steps' travel.
+_STIFFNESS_STEPS = 20.0
 
 
 class LocalModel(FittedModel):
@@ -46,6 +50,13 @@ class LocalModel(FittedModel):
     def doubt(self, xs: Array, us: Array) -> Array:
         n = self.robot.n
         return self._leverage(xs, us) * self.noise[:, n:, n:] / self.dt**2
+
+    def message(self, stamp: float, condition: int) -> LocalModels:
+        xs, us = self.steps.xs, self.steps.us
+        mean, jacobian, _ = self.predict(xs, us)
+        offset = mean - np.einsum("tij,tj->ti", jacobian, np.hstack([xs, us]))
+        A, B = np.split(jacobian, [xs.shape[1]], axis=2)
+        return LocalModels(stamp, condition, self.dt, A, B, offset, self.noise)
 
     def _errors(self, xs: Array, us: Array) -> Array:
         return np.hstack([self.robot.difference(xs, self.steps.xs), us - self.steps.us])[..., None]
@@ -105,6 +116,9 @@ class LocalFitter:
             if self._mixture is None:
                 self._mixture = Mixture(np.vstack(self._recent), self._circular, self._seed)
             prior = self._mixture.prior(rows)
+            joints = np.arange(self._robot.n)
+            travel = np.vstack(self._recent)[:, inputs + joints].std(axis=0)
+            prior.covariances[:, joints, joints] += (_STIFFNESS_STEPS * travel) ** 2
         fit = condition(rows, inputs, prior, scale)
         return LocalModel(self._robot, self._dt, fit, rows.shape[1])
 

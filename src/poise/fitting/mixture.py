@@ -9,7 +9,7 @@ from poise.core.arrays import Array
 from poise.core.errors import require
 from poise.fitting.conditioning import Prior, scale_of
 
-_MOST_CLUSTERS, _LEAST_POINTS = 20, 40
+_MOST_CLUSTERS, _LEAST_POINTS, _POINTS_AN_ENTRY = 20, 40, 4
 # After k-means, more rounds of expectation-maximisation than these make no better a prior.
 _ITERATIONS = 3
 
@@ -25,7 +25,11 @@ class Mixture:
         self._centre = np.where(circular, direction, rows.mean(axis=0))
         offsets = self._offsets(rows, self._centre)
         self._scale = scale_of(self._centre + offsets)
-        clusters = int(np.clip(len(rows) // _LEAST_POINTS, 1, _MOST_CLUSTERS))
+        clusters = int(
+            np.clip(
+                len(rows) // max(_LEAST_POINTS, _POINTS_AN_ENTRY * rows.shape[1]), 1, _MOST_CLUSTERS
+            )
+        )
         self._fit = mixture.GaussianMixture(
             clusters, reg_covar=1e-8, max_iter=_ITERATIONS, random_state=seed
         )

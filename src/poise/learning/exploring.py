@@ -10,11 +10,13 @@ from poise.core.arrays import Array
 from poise.core.component import Component
 from poise.core.messages import Command, Estimate, Message
 from poise.fitting.series import scales_of
+from poise.learning.rollout import Rollout, fresh_setup, roll_out
 from poise.loop.tracker import Tracker
+from poise.loop.wiring import PARTS, Part
 from poise.tasks.task import Task
 
 # The probe's first effort as a share of the limit, and the seconds in which it may double.
-_FIRST_SHARE, _DOUBLING = 0.002, 0.04
+_FIRST_SHARE, _DOUBLING = 0.0005, 0.04
 # It turns round at this share of a typical speed, or of the limit.
 _SPEED_SHARE = 0.3
 _STROKES = 4
@@ -29,19 +31,28 @@ class Probe(Component):
     and grows only while strokes take too long.
     """
 
-    def __init__(self, task: Task, random: np.random.Generator) -> None:
+    def __init__(self, task: Task, random: np.random.Generator, haste: float = 1.0) -> None:
+        """Raising `haste` makes the strokes quicker and shorter."""
+        self._task = task
         robot, self._random, self._period = task.robot, random, 1 / task.rate
         scales, self._driven = scales_of(robot), np.array(robot.driven)
         self._limit, self._n = robot.effort_limit, robot.n
-        self._pace = (scales.speed / scales.position)[self._driven]
-        self._speed = _SPEED_SHARE * np.minimum(scales.speed, robot.velocity_limit)[self._driven]
+        self._pace = haste * (scales.speed / scales.position)[self._driven]
+        speed = np.minimum(scales.speed, robot.velocity_limit)[self._driven]
+        self._speed = _SPEED_SHARE * speed / math.sqrt(haste)
         self._stroke = np.maximum(0.6 / self._pace, 2 * self._period)
         self._effort = _FIRST_SHARE * self._limit * random.choice([-1.0, 1.0], robot.m)
         self._age, self._strokes, self._bar = np.zeros(robot.m), np.zeros(robot.m), self._speed
         self._start: Array | None = None
 
-    def finished(self) -> bool:
-        return bool(self._strokes.min() >= _STROKES)
+    def run(self, seconds: float, *, whole: bool = False) -> Rollout:
+        """Probe for at most `seconds`; unless for the `whole` of them, for a few strokes."""
+        parts = [part for part in PARTS if part.name in ("plant", "estimator")]
+        parts.append(Part("probe", lambda _: self, (Estimate,), (Command,)))
+        setup = fresh_setup(self._task, self._random)
+        return roll_out(
+            setup, parts, seconds, lambda: not whole and self._strokes.min() >= _STROKES
+        )
 
     def receive(self, t: float, message: Message) -> Sequence[Message]:
         assert isinstance(message, Estimate)

@@ -5,7 +5,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from poise.learning.trials import Arena
 from poise.tasks.learned import Learned
+
+
+@dataclass(frozen=True)
+class Options:
+    """Choices that are no part of the task."""
+
+    device: str = "cpu"
+    """Where torch trains."""
+    arena: Arena | None = None
+    """Where policies are tried, if not in lockstep simulation."""
 
 
 @dataclass(frozen=True)
@@ -19,6 +30,8 @@ class Round:
     angle: float
     """From the goal where the episodes ended, as the judge saw it. Nothing learns from these."""
     note: str = ""
+    cost: float | None = None
+    """The mean of the episodes' costs, for a method that has one."""
 
 
 class Learner(ABC):

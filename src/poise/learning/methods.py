@@ -1,15 +1,17 @@
 """The methods of `poise learn`, and the loop that runs one within its budget."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from importlib import import_module
 from itertools import count
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from poise.core.errors import InputError, unknown_name
-from poise.learning.learner import Learner, Round
-from poise.learning.model_based import Correcting, FromNothing
+from poise.core.errors import InputError, require, unknown_name
+from poise.learning.learner import Learner, Options, Round
+from poise.learning.weighing import Weighing, floats
 from poise.tasks.schema import MAX_DURATION
 from poise.tasks.task import Task, load_task
 
@@ -18,22 +20,41 @@ _MOST_IDLE_ROUNDS = 3
 
 
 class Method(NamedTuple):
-    learner: Callable[[Task], Learner]
-    weighed: bool
-    """Whether it may see the URDF's inertials."""
+    module: str
+    """In this package. It is imported on use, as some need torch."""
+    learner: str
+    inertials: Literal["always", "never", "to carry the weight"]
+    """When it may see the URDF's."""
+    torch: bool = False
 
 
 METHODS = {
-    "mpc": Method(Correcting, weighed=True),
-    "mpc-no-model": Method(FromNothing, weighed=False),
+    "mpc": Method("model_based", "Correcting", "always"),
+    "mpc-no-model": Method("model_based", "FromNothing", "never"),
+    "local-lqr": Method("local_lqr", "LocalLQR", "to carry the weight"),
+    "gps": Method("guided", "Guided", "to carry the weight", torch=True),
 }
 
 
-def learner_for(method: str, source: str | Path, overrides: Sequence[str] = ()) -> Learner:
+def learner_for(
+    method: str, source: str | Path, overrides: Sequence[str] = (), options: Options | None = None
+) -> Learner:
     """Return the learner of this method, which gets only what it may see of the task."""
     if method not in METHODS:
         raise InputError(f"--method: {unknown_name('method', method, METHODS)}")
-    return METHODS[method].learner(load_task(source, overrides, weighed=METHODS[method].weighed))
+    module, name, inertials, torch = METHODS[method]
+    if torch:
+        # Its matrices are small, and results must not depend on the number of cores.
+        require("torch", "learn").set_num_threads(1)
+    kind = getattr(import_module(f"poise.learning.{module}"), name)
+    make: Callable[[Task], Learner] = partial(kind, options=options or Options())
+    if inertials != "always":
+        blind = load_task(source, overrides, weighed=False)
+        if inertials == "never":
+            return make(blind)
+        if floats(blind):
+            return Weighing(blind, make)
+    return make(load_task(source, overrides))
 
 
 def rounds(learner: Learner, budget: float, seed: int) -> Iterator[Round]:

@@ -12,13 +12,13 @@ import numpy as np
 
 from poise.core.component import Component
 from poise.core.errors import InputError
-from poise.core.messages import Applied, Command, Estimate, Measurement, Message, Model
+from poise.core.messages import Applied, Measurement, Message, Model
 from poise.fitting.identify import identify_rows
 from poise.fitting.log import Log
 from poise.fitting.rows import joined, rows_of
 from poise.fitting.series import fit_series, ignorant
 from poise.learning.exploring import DitheringTracker, Probe
-from poise.learning.learner import Learner, Round
+from poise.learning.learner import Learner, Options, Round
 from poise.learning.rollout import Rollout, fresh_setup, roll_out
 from poise.loop.tape import Tape
 from poise.loop.wiring import PARTS, Part
@@ -79,7 +79,7 @@ class ModelLearner(Learner):
 class Correcting(ModelLearner):
     """`mpc`: the URDF's bodies, with their numbers and a residual fitted."""
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Task, options: Options) -> None:
         super().__init__(task)
         self._described = task.robot
 
@@ -92,7 +92,7 @@ class Correcting(ModelLearner):
 class FromNothing(ModelLearner):
     """`mpc-no-model`: a series, which begins with a probe. `task` must not be weighed."""
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Task, options: Options) -> None:
         super().__init__(task.with_robot(ignorant(task.robot)))
 
     def _fit(self, logs: Sequence[Log]) -> Robot:
@@ -101,10 +101,7 @@ class FromNothing(ModelLearner):
     def _act(self, left: float, random: np.random.Generator) -> Rollout:
         if self._logs:
             return super()._act(left, random)
-        probe, seconds = Probe(self.task, random), min(_LONGEST_PROBE, left)
-        parts = [part for part in PARTS if part.name in ("plant", "estimator")]
-        parts.append(Part("probe", lambda _: probe, (Estimate,), (Command,)))
-        return roll_out(fresh_setup(self.task, random), parts, seconds, probe.finished)
+        return Probe(self.task, random).run(min(_LONGEST_PROBE, left))
 
 
 class _Refitter(Component):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from poise.core.errors import InputError
-from poise.core.messages import Applied, Status
+from poise.core.messages import Applied, Message, Status
 from poise.fitting.log import Log
 from poise.loop.lockstep import PATIENCE, Lockstep
 from poise.loop.tape import Tape
@@ -24,9 +24,13 @@ class Rollout:
     """The judge's last word, for showing progress. Nothing is learned from it."""
 
 
+def fresh_seeds(random: np.random.Generator, count: int) -> list[int]:
+    """Return seeds of episodes that no evaluation will use."""
+    return [int(seed) for seed in random.integers(2**32, 2**62, count)]
+
+
 def fresh_setup(task: Task, random: np.random.Generator) -> Setup:
-    """Return an episode whose seed no evaluation will use."""
-    return Setup(task, int(random.integers(2**32, 2**62)))
+    return Setup(task, fresh_seeds(random, 1)[0])
 
 
 def roll_out(
@@ -34,6 +38,7 @@ def roll_out(
     parts: Sequence[Part],
     seconds: float,
     finished: Callable[[], bool] = lambda: False,
+    watch: Callable[[Message], None] = lambda _: None,
 ) -> Rollout:
     """Run `parts` for at most `seconds` of robot time, or until the guard trips."""
     tape, period, status = Tape(setup.task), 1 / setup.task.rate, None
@@ -42,6 +47,7 @@ def roll_out(
         while True:
             for message in loop.step():
                 tape.add(message)
+                watch(message)
                 if isinstance(message, Status):
                     status = message
                 elif isinstance(message, Applied):

@@ -7,11 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from poise.core.arrays import Array, checked
+from poise.core.component import Component
 from poise.core.errors import InputError
-from poise.core.messages import ControllerKind, Estimate, Goal, Measurement
+from poise.core.messages import Command, ControllerKind, Estimate, Goal, Measurement
 from poise.loop.commander import Commander
 from poise.loop.estimator import observer_for
 from poise.loop.guard import Guard
+from poise.loop.pilot import Pilot
 from poise.loop.planner import Planner
 from poise.loop.tracker import Tracker
 from poise.tasks.learned import Learned
@@ -21,7 +23,7 @@ _NOTHING = np.zeros(0)
 
 
 class Controller:
-    """Estimator, planner, tracker and guard. All machine code is loaded on creation.
+    """Estimator, planner or policy, and guard. All machine code is loaded on creation.
 
     `learned` is a folder that `poise learn` wrote. Whether the drives add gravity, and the safe
     action, come from the task's `hardware` block if it has one, and otherwise from `simulator` and
@@ -29,19 +31,31 @@ class Controller:
     """
 
     def __init__(
-        self, task: Task, learned: str | Path | None = None, *, kind: ControllerKind = "mpc"
+        self, task: Task, learned: str | Path | None = None, *, kind: ControllerKind | None = None
     ) -> None:
         if learned is not None:
             task = Task(task.settings, task.path, Learned.read(Path(learned)))
-        self._task, self._kind, self._names = task, kind, tuple(task.robot.joint_names)
+        self._task, self._kind, self._names = (
+            task,
+            kind or task.controller,
+            tuple(task.robot.joint_names),
+        )
         self.reset()
 
     def reset(self) -> None:
         """Start afresh towards the task's goal, and clear a tripped guard."""
         task, hardware = self._task, self._task.settings.hardware
-        self._observer, self._tracker = observer_for(task, guards=True), Tracker(task)
-        self._commander = Commander(task, task.target)
-        self._planner = Planner(task, task.target, self._kind, late=False)
+        self._observer, self._commander = (
+            observer_for(task, guards=True),
+            Commander(task, task.target),
+        )
+        self._planner: Component = Component()
+        self._tracker: Component
+        if self._kind == "policy":
+            self._tracker = Pilot(task, task.target)
+        else:
+            self._planner = Planner(task, task.target, self._kind, late=False)
+            self._tracker = Tracker(task)
         self.guard = (
             Guard(task, task.settings.simulator.adds_gravity)
             if hardware is None
@@ -51,6 +65,11 @@ class Controller:
         self._repeats = 0
         self.estimate: Estimate | None = None
         """The newest estimate."""
+
+    @property
+    def warning(self) -> str:
+        """What has been amiss since this was last read, such as inputs that are new to a policy."""
+        return self._tracker.health().warning
 
     def set_goal(self, goal: Goal) -> None:
         """Head for a joint, pose or trajectory goal. A refused one raises, and the last stays."""
@@ -78,8 +97,10 @@ class Controller:
             self.estimate = estimate
             for aim in self._commander.receive(t, estimate):
                 self._planner.receive(t, aim)
+                self._tracker.receive(t, aim)
             for message in (*self._planner.receive(t, estimate), estimate):
                 for command in self._tracker.receive(t, message):
+                    assert isinstance(command, Command)
                     self.guard.accept(t, command)
         if self.estimate is None:
             return np.zeros(self._task.robot.m)

@@ -71,13 +71,8 @@ class Episodes:
             raise InputError(f"there are {_MOST_CONDITIONS} conditions already.")
         self._conditions.add(key)
         self._fitter.add(transitions_of([log], episode.dt)[: episode.steps], key)
-        model = self._fitter.fit(key)
-        xs, us = model.steps.xs, model.steps.us
-        mean, jacobian, _ = model.predict(xs, us)
-        offset = mean - np.einsum("tij,tj->ti", jacobian, np.hstack([xs, us]))
-        A, B = np.split(jacobian, [xs.shape[1]], axis=2)
         stamp = episode.stamp + episode.steps * episode.dt
-        return LocalModels(stamp, episode.condition, episode.dt, A, B, offset, model.noise)
+        return self._fitter.fit(key).message(stamp, episode.condition)
 
     def _end(self, episode: Episode) -> float:
         # The rollout begins at the measurement nearest to the stamp.

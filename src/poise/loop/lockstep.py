@@ -9,7 +9,7 @@ from poise.core.component import Component
 from poise.core.errors import InputError
 from poise.core.messages import LocalModels, Message, Model, Plan, Status
 from poise.core.stamps import to_nanoseconds, to_seconds
-from poise.loop.wiring import PARTS, Part, Setup
+from poise.loop.wiring import PARTS, Part, Setup, parts_for
 
 # Periods for which an episode waits for its first command.
 PATIENCE = 20
@@ -43,7 +43,8 @@ class Exchange:
 class Lockstep:
     """The parts of the loop, a period at a time. A plan arrives one period late."""
 
-    def __init__(self, setup: Setup, parts: Sequence[Part] = PARTS) -> None:
+    def __init__(self, setup: Setup, parts: Sequence[Part] | None = None) -> None:
+        parts = parts or parts_for(setup)
         self._period, self._ticks, self._parts = 1 / setup.task.rate, count(), parts
         self._now = 0.0
         self._closing = ExitStack()
@@ -76,7 +77,9 @@ class Lockstep:
 
 
 def run_episode(
-    setup: Setup, watch: Callable[[Message], None] | None = None, parts: Sequence[Part] = PARTS
+    setup: Setup,
+    watch: Callable[[Message], None] | None = None,
+    parts: Sequence[Part] | None = None,
 ) -> Status:
     """Return the last status of one episode. `watch` sees every message."""
     with Lockstep(setup, parts) as loop:

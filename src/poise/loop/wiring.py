@@ -22,6 +22,7 @@ from poise.core.messages import (
     Model,
     ModelInUse,
     Plan,
+    Policy,
     PoseGoal,
     Reset,
     Status,
@@ -30,6 +31,7 @@ from poise.core.messages import (
 )
 from poise.loop.commander import Commander
 from poise.loop.estimator import Estimator
+from poise.loop.pilot import Pilot
 from poise.loop.planner import Planner
 from poise.loop.tracker import Tracker
 from poise.tasks.task import Task
@@ -67,6 +69,11 @@ def _plant(setup: Setup) -> Component:
     from poise.loop.simulation import Simulation
 
     return Simulation(setup.task, setup.seed, setup.gui, setup.take)
+
+
+def _pilot(setup: Setup) -> Component:
+    task = setup.task
+    return Pilot(task, task.draw_goal(setup.seed), (setup.seed, setup.take))
 
 
 def _fitter(setup: Setup) -> Component:
@@ -118,3 +125,12 @@ FITTER = Part(
     background=True,
 )
 ALL_PARTS = (*PARTS, FITTER)
+POLICY = Part("policy", _pilot, inputs=(Estimate, Aim, Policy), outputs=(Command,))
+
+
+def parts_for(setup: Setup, fitter: bool = False) -> tuple[Part, ...]:
+    """Return the loop of the setup's controller."""
+    parts = ALL_PARTS if fitter else PARTS
+    if setup.controller != "policy":
+        return parts
+    return (*(part for part in parts if part.name not in ("planner", "tracker")), POLICY)

@@ -1,6 +1,6 @@
 """Cost terms. Each is ½·rᵀ·W·r for a residual r of one knot and a run-time weight W."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal, TypeAlias
@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from poise.compiler.graph import symbols
 from poise.compiler.tracing import trace
 from poise.core.arrays import Array, Expression
+from poise.core.errors import InputError
 from poise.model.equations import rotation_error
 from poise.model.robot import Robot
 
@@ -102,6 +103,28 @@ def custom(weight: ArrayLike, robot: Robot, function: UserResidual) -> Term:
     q, v, u = symbols(robot.n), symbols(robot.n), symbols(robot.m)
     graph, _, key = trace("the residual", "f(robot, q, v, u)", partial(function, robot), q, v, u)
     return _term(("python", key), lambda knot: graph(knot.q, knot.x[robot.n :], knot.u), weight)
+
+
+def weight_matrix(weight: Expression, size: int) -> Expression:
+    """Return a term's W for `size` residuals."""
+    if weight.shape == (size, size):
+        return weight
+    if weight.shape not in ((1, 1), (size, 1)):
+        raise InputError(f"A cost term has {weight.numel()} weights for {size} residuals.")
+    return ca.diag(weight * ca.SX.ones(size))
+
+
+def expanded(
+    parts: Sequence[tuple[Expression, Expression]], z: Expression
+) -> tuple[list[Expression], Expression, Expression]:
+    """Return the cost of each (r, W), and their sum's gradient and Gauss-Newton Hessian in `z`."""
+    values, gradient, hessian = [], ca.SX(z.numel(), 1), ca.SX(z.numel(), z.numel())
+    for residual, weight in parts:
+        slopes, weighted = ca.jacobian(residual, z), weight @ residual
+        values.append(ca.dot(residual, weighted) / 2)
+        gradient += slopes.T @ weighted
+        hessian += ca.triu2symm(ca.triu(slopes.T @ (weight @ slopes)))
+    return values, gradient, hessian
 
 
 def excess(value: Expression, lower: Expression, upper: Expression) -> Expression:

@@ -1,4 +1,4 @@
-"""A learned model as it is stored: arrays, and versioned metadata that says what they are for."""
+"""A learned model and policy as they are stored: arrays, and versioned metadata about them."""
 
 import json
 import os
@@ -15,10 +15,12 @@ from poise.compiler.parameters import Parameters
 from poise.core.arrays import Array
 from poise.core.errors import InputError, located, unknown_name
 from poise.core.files import read_bytes
+from poise.core.messages import Policy
 from poise.model.dynamics import Form
 from poise.model.forms import FORMS
 from poise.model.robot import Robot
 from poise.model.tree import Tree
+from poise.policies.stored import PolicyFields, arrays_of, fields_of, policy_from
 
 FORMAT = 1
 FILE = "model.safetensors"
@@ -45,17 +47,19 @@ class _About(BaseModel):
     form: str
     fields: dict[str, Any]
     parameters: list[str]
+    policy: PolicyFields | None = None
 
 
 @dataclass(frozen=True)
 class Learned:
-    """A form and its parameters, apart from any description."""
+    """A form and its parameters, apart from any description, and perhaps a policy."""
 
     about: _About
     arrays: dict[str, Array]
+    policy: Policy | None = None
 
     @classmethod
-    def of(cls, robot: Robot) -> "Learned":
+    def of(cls, robot: Robot, policy: Policy | None = None) -> "Learned":
         robot = robot.with_parameters()
         form: Any = robot.form
         about = _About(
@@ -66,8 +70,9 @@ class Learned:
             form=next(name for name, kind in FORMS.items() if type(form) is kind),
             fields=asdict(form),
             parameters=list(robot.parameters.layout),
+            policy=fields_of(policy) if policy else None,
         )
-        return cls(about, robot.parameters.arrays())
+        return cls(about, robot.parameters.arrays(), policy)
 
     @classmethod
     def read(cls, folder: Path) -> "Learned":
@@ -91,7 +96,8 @@ class Learned:
                     f"{FORMAT}. Upgrade Poise."
                 )
             about = _About.model_validate(fields)
-            learned = cls(about, {name: arrays[name] for name in about.parameters})
+            policy = policy_from(about.policy, arrays) if about.policy else None
+            learned = cls(about, {name: arrays[name] for name in about.parameters}, policy)
         except InputError:
             raise
         except (SafetensorError, ValueError, KeyError, TypeError):
@@ -102,7 +108,9 @@ class Learned:
 
     def to_bytes(self) -> bytes:
         about = np.frombuffer(self.about.model_dump_json().encode(), np.uint8)
-        return safetensors.numpy.save({**self.arrays, _ABOUT: about})
+        arrays = self.arrays | (arrays_of(self.policy) if self.policy else {})
+        contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+        return safetensors.numpy.save({**contiguous, _ABOUT: about})
 
     def write(self, folder: Path) -> None:
         """Store the model in `folder`, all at once."""

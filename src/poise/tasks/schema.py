@@ -11,6 +11,7 @@ from poise.model.integrators import Integrator
 from poise.model.settings import PerJoint, RobotSettings
 from poise.model.target import FURTHEST
 from poise.plants.settings import SimulatorSettings
+from poise.policies.checks import MOST_LAYERS, MOST_WIDTH
 
 SafeAction = Literal["zero", "damp", "hold"]
 
@@ -84,6 +85,30 @@ class GuardSettings(Settings):
     safe_action: SafeAction | None = None
 
 
+class LearningSettings(Settings):
+    """How policies are learned."""
+
+    dt: Annotated[float, Field(ge=1e-4, le=10)] | None = None
+    """Seconds for which a policy holds each effort."""
+    duration: Annotated[float, Field(gt=0, le=60)] | None = None
+    """Of one trial."""
+    samples: Annotated[int, Field(ge=1, le=1000)] | None = None
+    """Trials from one start and goal in a round."""
+    conditions: Annotated[int, Field(ge=1, le=1000)] | None = None
+    """Starts and goals in a round."""
+    hidden: Annotated[
+        tuple[Annotated[int, Field(ge=1, le=MOST_WIDTH)], ...], Field(max_length=MOST_LAYERS)
+    ] = (64, 64)
+    approach: Triple | None = None
+    """The direction in which a frame must arrive. The distance across it is closed first."""
+
+    @model_validator(mode="after")
+    def _has_a_direction(self) -> "LearningSettings":
+        if self.approach is not None and not any(self.approach):
+            raise ValueError("approach is a direction, such as [0, 0, -1].")
+        return self
+
+
 class HardwareSettings(Settings):
     """The robot that a caller's own loop drives through `poise.Controller`."""
 
@@ -149,5 +174,6 @@ class TaskSettings(Settings):
     planner: PlannerSettings = Field(default_factory=PlannerSettings)
     estimator: EstimatorSettings = Field(default_factory=EstimatorSettings)
     guard: GuardSettings = Field(default_factory=GuardSettings)
+    learning: LearningSettings = Field(default_factory=LearningSettings)
     cost: Annotated[tuple[TermSettings, ...], Field(min_length=1, max_length=100)] | None = None
     hardware: HardwareSettings | None = None

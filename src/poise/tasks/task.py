@@ -12,6 +12,7 @@ import numpy as np
 from poise.control.problem import Problem
 from poise.core.arrays import Array
 from poise.core.errors import InputError, located, unknown_name
+from poise.core.messages import ControllerKind, Policy
 from poise.core.targets import JointTarget, PoseTarget, Target
 from poise.model.bodies import ROOT, lump
 from poise.model.poses import pose_from
@@ -28,7 +29,7 @@ from poise.tasks.terms import build_terms
 
 _BUNDLED = Path(__file__).parent / "bundled"
 # Each use of a seed has a stream of its own, so that a change in one leaves the others alone.
-_START_STREAM, _GOAL_STREAM, NOISE_STREAM, _ERROR_STREAM = range(4)
+_START_STREAM, _GOAL_STREAM, NOISE_STREAM, _ERROR_STREAM, POLICY_STREAM = range(5)
 
 
 def bundled_tasks() -> list[str]:
@@ -71,6 +72,7 @@ class Task:
         self.settings, self.path, self.name = settings, path, path.stem
         # A bundled task names no file of its own, so any path comes from the user's overrides.
         self.folder = Path.cwd() if path.parent == _BUNDLED else path.parent
+        self.policy = learned.policy if learned else None
         self._weighed = learned.about.weighed if learned else weighed
         tree = load_tree(settings.robot, self.folder, weighed=self._weighed)
         with located("the learned model"):
@@ -111,10 +113,27 @@ class Task:
             vars(task).pop(name, None)
         return task
 
+    def with_one_goal(self) -> "Task":
+        """Return this task with the same goal in every episode."""
+        task = copy(self)
+        task._goal_spread = 0 * self._goal_spread
+        return task
+
+    @property
+    def controller(self) -> ControllerKind:
+        """What controls the robot unless something else is chosen."""
+        return "mpc" if self.policy is None else "policy"
+
+    def with_policy(self, policy: Policy) -> "Task":
+        """Return this task with `policy` in the planner's place."""
+        task = copy(self)
+        task.policy = policy
+        return task
+
     @property
     def learned(self) -> Learned | None:
-        """The robot's model, unless that is the URDF's."""
-        return Learned.of(self.robot) if self.robot.form else None
+        """The robot's model and policy, unless it has only the URDF."""
+        return Learned.of(self.robot, self.policy) if self.robot.form or self.policy else None
 
     @cached_property
     def derived(self) -> Derived:

@@ -14,3 +14,4 @@ sensors: {position_noise: 1e-4, velocity_noise: 0.005}
 simulator:
   adds_gravity: true
   hole: {width: 0.034, depth: 0.06, friction: 0.3}
+learning: {approach: [0, 0, -1], duration: 2.5}

@@ -1,0 +1,1 @@
+"""Policies at run time, without torch."""
