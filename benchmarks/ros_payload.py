@@ -12,6 +12,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+from fitter import motion
 from ros_running import Loop, add_overrides, statuses_of, watcher
 
 from poise import load_task
@@ -21,21 +22,6 @@ from poise.wire.fields import seconds, set_time
 START, PICK_UP, END = 3.0, 6.0, 11.5
 """Seconds after the first command."""
 WINDOWS = {"before": (-1, 0), "1.5 to 2 s": (1.5, 2), "2 to 5 s": (2, 5)}
-
-
-def motion(task, seed, length):
-    """Return q(t): each joint swings at 0.5 to 0.9 Hz, with 70% of its velocity limit."""
-    robot, random = task.robot, np.random.default_rng(seed)
-    rates = 2 * np.pi * random.uniform(0.5, 0.9, robot.n)
-    room = np.minimum(robot.upper - task.start, task.start - robot.lower)
-    sizes = np.minimum(0.7 * robot.velocity_limit / rates, 0.8 * room)
-    sizes *= random.choice([-1, 1], robot.n)
-
-    def at(t):
-        ramp = np.clip(np.minimum(t, length - t), 0, 1)[:, None]
-        return task.start + sizes * ramp**2 * (3 - 2 * ramp) * np.sin(rates * t[:, None])
-
-    return at
 
 
 def trajectory(task, at, start, length):

@@ -35,9 +35,9 @@ def sender():
         yield rclpy.create_node("sender")
 
 
-def listener(name, *inputs):
+def listener(name, *inputs, polled=False):
     notes = Notes()
-    return ComponentNode(name, notes, ROBOT, inputs), notes.messages
+    return ComponentNode(name, notes, ROBOT, inputs, polled=polled), notes.messages
 
 
 def step_until(node, done):
@@ -64,8 +64,9 @@ def test_a_node_that_fell_behind_takes_only_the_newest_estimate(sender):
     assert received[0].stamp == 49
 
 
-def test_no_effort_or_measurement_is_lost_and_waiting_efforts_come_first(sender):
-    node, received = listener("estimator", Measurement, Applied)
+@pytest.mark.parametrize("polled", [False, True])
+def test_no_effort_or_measurement_is_lost_and_waiting_efforts_come_first(sender, polled):
+    node, received = listener("estimator", Measurement, Applied, polled=polled)
     measurements = [Measurement(t, ("a",), ONE, ONE, ONE) for t in range(1, 30)]
     efforts = [Applied(t, ONE) for t in range(1, 90)]
     pile_up(sender, node, measurements + efforts)

@@ -30,7 +30,9 @@ class ManagedNode(LifecycleNodeMixin, ComponentNode):
     def __init__(self, part: Part, setup: Setup, component: Component) -> None:
         outputs = [*part.outputs, *({Adjustment} & set(part.inputs))]
         converter = Converter.of(setup.task.robot.tree)
-        ComponentNode.__init__(self, part.name, component, converter, part.inputs, outputs)
+        ComponentNode.__init__(
+            self, part.name, component, converter, part.inputs, outputs, part.background
+        )
         LifecycleNodeMixin.__init__(self)
         self._part, self._setup, self._built = part, setup, True
         self.active = False

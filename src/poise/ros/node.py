@@ -15,6 +15,7 @@ from rclpy.signals import SignalHandlerOptions
 from poise.core.component import Component
 from poise.core.errors import InputError
 from poise.core.messages import Adjustment, Message
+from poise.ros.polling import POLL_PERIOD, Polled, take_waiting
 from poise.ros.topics import TOPICS, Topic
 from poise.wire.convert import Converter
 
@@ -35,7 +36,10 @@ def ros_context(arguments: Sequence[str] = ()) -> Iterator[None]:
 
 
 class ComponentNode(Node):
-    """Hands `component` the messages of its input topics and publishes what it returns."""
+    """Hands `component` the messages of its input topics and publishes what it returns.
+
+    A node that is `polled` takes them in batches: later, and at far less cost.
+    """
 
     def __init__(
         self,
@@ -44,6 +48,7 @@ class ComponentNode(Node):
         converter: Converter,
         inputs: Sequence[type],
         outputs: Sequence[type] = (),
+        polled: bool = False,
     ) -> None:
         super().__init__(f"poise_{name}")
         self.component, self.converter = component, converter
@@ -52,11 +57,21 @@ class ComponentNode(Node):
             for kind, topic in TOPICS.items()
             if kind in outputs
         }
-        for kind, topic in TOPICS.items():
+        group = Polled() if polled else None
+        self._inputs = {
+            topic: self.create_subscription(
+                topic.ros_type,
+                topic.name,
+                partial(self._arrive, topic),
+                topic.qos,
+                callback_group=group,
+            )
+            for kind, topic in TOPICS.items()
             # An adjustment comes from the node's parameters, and is published only for the record.
-            if kind in inputs and kind is not Adjustment:
-                arrive = partial(self._arrive, topic)
-                self.create_subscription(topic.ros_type, topic.name, arrive, topic.qos)
+            if kind in inputs and kind is not Adjustment
+        }
+        if polled:
+            self.every(POLL_PERIOD, self._poll)
         # Python runs a signal handler only once the executor's wait returns.
         self.every(_WAKE_PERIOD, self._count_callback)
         self._deferred: list[tuple[Topic, Any]] = []
@@ -100,6 +115,14 @@ class ComponentNode(Node):
             self._spinner.spin_once(timeout_sec=0)
             if self._handled == before:
                 return before != start
+
+    def _poll(self) -> None:
+        # The patient ones are taken first and handled last, so that nothing before them is missing.
+        topics = sorted(self._inputs, key=lambda topic: not topic.patient)
+        batches = [(topic, take_waiting(self._inputs[topic])) for topic in topics]
+        for topic, batch in reversed(batches):
+            for ros, _ in batch:
+                self._deliver(topic, ros)
 
     def _count_callback(self) -> None:
         self._handled += 1

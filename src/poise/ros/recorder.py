@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from poise.core.folders import check_new_folder
 from poise.core.messages import Estimate, Measurement
 from poise.ros.interfaces import load_interfaces
+from poise.ros.polling import POLL_PERIOD, take_waiting
 from poise.ros.signals import end_with_parent, on_stop, stop_requests
 from poise.ros.transport import use_udp
 from poise.wire.channels import CHANNELS
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
 
 HEARING = "poise/recording"
 
-_POLL_PERIOD = 0.05
 # The plant sends its safe action after the signal that ends every process.
 _LINGER = 0.2
 _NICENESS = 5
@@ -77,12 +77,12 @@ def record(
         os.nice(_NICENESS)
         unheard = {topics[CHANNELS[kind].name] for kind in (Measurement, Estimate)}
         while unheard and not stop:
-            time.sleep(_POLL_PERIOD)
+            time.sleep(POLL_PERIOD)
             unheard -= _drain(subscriptions, bag)
         if not unheard:
             node.create_publisher(String, HEARING, LATCHED).publish(String(data=manifest))
         while not stop:
-            time.sleep(_POLL_PERIOD)
+            time.sleep(POLL_PERIOD)
             _drain(subscriptions, bag)
         time.sleep(_LINGER)
         _drain(subscriptions, bag)
@@ -107,17 +107,13 @@ def _sources() -> Iterator[tuple[str, type, Any, bool]]:
 
 def _drain(subscriptions: Sequence[Any], bag: "Bag") -> set[str]:
     """Return the topics that had messages waiting, after writing those in order of arrival."""
-    now, batch = time.time_ns(), []
-    for subscription in subscriptions:
-        topic = subscription.topic_name
-        # An executor would wake for each message, which costs more than writing it.
-        with subscription.handle:
-            for _ in range(subscription.qos_profile.depth):
-                if (taken := subscription.handle.take_message(subscription.msg_type, True)) is None:
-                    break
-                data, info = taken
-                # Some middlewares leave the time of arrival at zero.
-                batch.append((topic, info["received_timestamp"] or now, data))
+    now = time.time_ns()
+    # Some middlewares leave the time of arrival at zero.
+    batch = [
+        (subscription.topic_name, info["received_timestamp"] or now, data)
+        for subscription in subscriptions
+        for data, info in take_waiting(subscription)
+    ]
     for entry in sorted(batch, key=lambda entry: entry[1]):
         bag.write(*entry)
     bag.keep_up(now)
