@@ -1,4 +1,4 @@
-"""The fitter in lockstep: what it gains with a payload, and whether it leaves a correct model alone.
+"""The fitter in lockstep: its gain with a payload, and whether it leaves a correct model alone.
 
 python benchmarks/fitter.py [--seeds 4]
 """
