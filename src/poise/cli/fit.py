@@ -7,8 +7,15 @@ from typing import Annotated
 
 import typer
 
-from poise.cli.options import JsonOption, OutOption, OverwriteOption, SetOption, TaskArgument
-from poise.core.errors import InputError
+from poise.cli.options import (
+    ColumnOption,
+    JsonOption,
+    OutOption,
+    OverwriteOption,
+    SetOption,
+    TaskArgument,
+    columns_of,
+)
 
 
 class EffortsChoice(str, Enum):
@@ -20,13 +27,7 @@ def fit(
     task: TaskArgument,
     logs: Annotated[list[Path], typer.Argument(metavar="LOG...", help="CSV files or bags.")],
     out: OutOption,
-    column: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="KEY=NAME",
-            help="Where to find time, or JOINT/position, /velocity or /effort. Repeatable.",
-        ),
-    ] = None,
+    column: ColumnOption = None,
     holdout: Annotated[
         float | None,
         typer.Option(
@@ -61,7 +62,7 @@ def fit(
         logs,
         holdout=holdout,
         judge_on=judge_on or (),
-        columns=_columns(column or []),
+        columns=columns_of(column or []),
         efforts=efforts and efforts.value,  # type: ignore[arg-type]
         anyway=anyway,
     )
@@ -76,14 +77,3 @@ def fit(
         if better:
             print(f"Wrote {', '.join(files)}.")
     raise typer.Exit(0 if better else 1)
-
-
-def _columns(pairs: list[str]) -> dict[str, str]:
-    columns: dict[str, str] = {}
-    for pair in pairs:
-        key, _, name = (part.strip() for part in pair.partition("="))
-        if not (key and name):
-            raise InputError(f"--column {pair}: write KEY=NAME, such as elbow/position=q2.")
-        if columns.setdefault(key, name) != name:
-            raise InputError(f"--column: {key} is given twice. Keep one.")
-    return columns

@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from poise.core.errors import InputError
+
 
 class ControllerChoice(str, Enum):
     mpc = "mpc"
@@ -38,3 +40,21 @@ OutOption = Annotated[Path, typer.Option(metavar="DIR", help="A new folder for t
 OverwriteOption = Annotated[
     bool, typer.Option("--overwrite", help="Replace the results that are in --out already.")
 ]
+ColumnOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="KEY=NAME",
+        help="Where to find time, or JOINT/position, /velocity or /effort. Repeatable.",
+    ),
+]
+
+
+def columns_of(pairs: list[str]) -> dict[str, str]:
+    columns: dict[str, str] = {}
+    for pair in pairs:
+        key, _, name = (part.strip() for part in pair.partition("="))
+        if not (key and name):
+            raise InputError(f"--column {pair}: write KEY=NAME, such as elbow/position=q2.")
+        if columns.setdefault(key, name) != name:
+            raise InputError(f"--column: {key} is given twice. Keep one.")
+    return columns

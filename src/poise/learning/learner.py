@@ -1,7 +1,9 @@
 """What every method of `poise learn` looks like to the code that runs it."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 
@@ -17,6 +19,13 @@ class Options:
     """Where torch trains."""
     arena: Arena | None = None
     """Where policies are tried, if not in lockstep simulation."""
+    teacher: str | None = None
+    """With "planner", `gps` learns from the model's plans."""
+    learned: Path | None = None
+    """A folder with the model to use in place of the URDF's."""
+    demos: tuple[Path, ...] = ()
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """Where the demonstrations' quantities are, as `read_logs` takes them."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +41,8 @@ class Round:
     note: str = ""
     cost: float | None = None
     """The mean of the episodes' costs, for a method that has one."""
+    done: float | None = None
+    """The share of its work that is done, for a method that takes no robot time."""
 
 
 class Learner(ABC):

@@ -34,6 +34,8 @@ METHODS = {
     "local-lqr": Method("local_lqr", "LocalLQR", "to carry the weight"),
     "gps": Method("guided", "Guided", "to carry the weight", torch=True),
 }
+TEACHERS = {"planner": Method("taught", "Taught", "always", torch=True)}
+"""What `gps` becomes with each."""
 
 
 def learner_for(
@@ -42,19 +44,36 @@ def learner_for(
     """Return the learner of this method, which gets only what it may see of the task."""
     if method not in METHODS:
         raise InputError(f"--method: {unknown_name('method', method, METHODS)}")
-    module, name, inertials, torch = METHODS[method]
+    options = options or Options()
+    module, name, inertials, torch = _chosen(method, options)
     if torch:
         # Its matrices are small, and results must not depend on the number of cores.
         require("torch", "learn").set_num_threads(1)
     kind = getattr(import_module(f"poise.learning.{module}"), name)
-    make: Callable[[Task], Learner] = partial(kind, options=options or Options())
+    make: Callable[[Task], Learner] = partial(kind, options=options)
     if inertials != "always":
         blind = load_task(source, overrides, weighed=False)
         if inertials == "never":
             return make(blind)
         if floats(blind):
             return Weighing(blind, make)
-    return make(load_task(source, overrides))
+    return make(load_task(source, overrides, options.learned))
+
+
+def _chosen(method: str, options: Options) -> Method:
+    """Return the method, unless it would ignore one of `options`."""
+    chosen = METHODS[method]
+    if options.teacher is not None:
+        if options.teacher not in TEACHERS:
+            raise InputError(f"--teacher: {unknown_name('teacher', options.teacher, TEACHERS)}")
+        if method != "gps":
+            raise InputError(f"--teacher: {method} takes none. Use --method gps.")
+        chosen = TEACHERS[options.teacher]
+    if (options.demos or options.columns) and method != "gps-importance":
+        raise InputError(f"--demos, --column: {method} takes none. Use --method gps-importance.")
+    if options.learned is not None and (chosen.inertials != "always" or method == "mpc"):
+        raise InputError(f"--learned: {method} starts from no fitted model. Leave it out.")
+    return chosen
 
 
 def rounds(learner: Learner, budget: float, seed: int) -> Iterator[Round]:
@@ -66,7 +85,7 @@ def rounds(learner: Learner, budget: float, seed: int) -> Iterator[Round]:
         done = learner.advance(budget - spent, np.random.default_rng([seed, index]))
         if done is None:
             return
-        spent, idle = spent + done.seconds, 0 if done.seconds else idle + 1
+        spent, idle = spent + done.seconds, 0 if done.seconds or done.done else idle + 1
         yield done
         if idle >= _MOST_IDLE_ROUNDS:
             return

@@ -1,0 +1,157 @@
+"""`gps` with the planner as its teacher. It all happens on the model, and takes no robot time.
+
+Each round runs the network on robots that differ a little from the model, and the planner plans
+from the states that it visits. The first steps of each plan label a tube of states, through its
+gains. The network is regressed onto all labels so far, weighted by the plans' precisions.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from poise.core.arrays import Array
+from poise.core.errors import InputError
+from poise.core.laws import Network
+from poise.core.targets import Target
+from poise.learning.imagination import Imagination
+from poise.learning.learner import Options, Round
+from poise.learning.networks import inputs_at, new_network, policy_of
+from poise.learning.rollout import fresh_seeds
+from poise.learning.search import PolicySearch
+from poise.learning.teacher import Advice, Teacher
+from poise.learning.training import Lesson, device_of, regress
+from poise.learning.trials import Trial
+from poise.loop.criterion import Criterion
+from poise.tasks.task import Task
+
+_ROUNDS, _CONDITIONS, _TRAINING_STEPS = 6, 32, 1500
+# Each plan labels this many of its steps, and each of those in this many places.
+_STRIDE, _COPIES = 4, 4
+# How far the places and the starts are moved, in units and units a second.
+_JITTER, _SCATTER = (0.015, 0.1), (0.05, 0.2)
+# A plan that presses on a limit is very sure of itself. It counts as this many usual ones at most.
+_KEENEST = 3.0
+# Networks are compared on the same episodes in every round.
+_TEST_EPISODES, _TEST_SEED = 64, 0
+
+
+@dataclass
+class Progress:
+    network: Network | None = None
+    """The latest, which need not be the best."""
+    lesson: Lesson | None = None
+    cost: float = math.inf
+    """Of the best."""
+    rounds: int = 0
+
+
+class Taught(PolicySearch):
+    def __init__(self, task: Task, options: Options) -> None:
+        super().__init__(task, options, samples=1)
+        device_of(options.device)
+        self.progress, self._robot = Progress(), task.running_problem.robot
+        self._model, self._teacher = Imagination(task, self.dt), Teacher(task, self.dt)
+        self._conditions = task.settings.learning.conditions or _CONDITIONS
+        self._jitter, self._scatter = (
+            np.outer(sizes, task.derived.envelope.unit).ravel() for sizes in (_JITTER, _SCATTER)
+        )
+        example = self._teacher.afresh(np.r_[task.start, np.zeros(task.robot.n)])
+        if example is None:
+            raise InputError(f"{task.path}: no plan from the start is finite, so none can teach.")
+        self._example = example
+
+    def advance(self, seconds: float, random: np.random.Generator) -> Round | None:
+        progress = self.progress
+        if progress.rounds >= _ROUNDS:
+            return None
+        network = progress.network or new_network(self.task, random, self.first_noise)
+        lessons = [progress.lesson] if progress.lesson else []
+        lessons += self._lessons(network, random)
+        if not lessons:
+            raise InputError(f"{self.task.path}: the planner finds no way to the goal to teach.")
+        progress.lesson = lesson = Lesson(*map(np.concatenate, zip(*lessons, strict=True)))
+        device = self.options.device
+        network = regress(network, lesson, self.first_noise, _TRAINING_STEPS, random, device)
+        progress.network, progress.rounds = network, progress.rounds + 1
+        cost, distance, angle = self._tested(network)
+        note = f"on the model, from {len(lesson.inputs)} labels"
+        if cost < progress.cost:
+            self.policy = policy_of(self.task, network, self.dt, lesson.inputs, explores=False)
+            progress.cost = cost
+        else:
+            note += "; it is no better, so the last good policy stays"
+        return Round(0.0, 0, distance, angle, note, cost, done=progress.rounds / _ROUNDS)
+
+    def _conditions_from(self, seeds: list[int]) -> tuple[Array, list[Target], Array]:
+        """Return the starts, the targets and their joint positions."""
+        positions = np.array([self.task.draw_start(seed) for seed in seeds])
+        targets = [self.task.draw_goal(seed) for seed in seeds]
+        goals = np.array([self._teacher.aim(target) for target in targets])
+        return np.hstack([positions, 0 * positions]), targets, goals
+
+    def _lessons(self, network: Network, random: np.random.Generator) -> list[Lesson]:
+        """Return the labels of new episodes. The first round's are the planner's own."""
+        teacher, lessons = self._teacher, []
+        starts, targets, goals = self._conditions_from(fresh_seeds(random, self._conditions))
+        starts += self._scatter * random.random((len(starts), 1)) * random.normal(size=starts.shape)
+        if not self.progress.rounds:
+            for start, target, goal in zip(starts, targets, goals, strict=True):
+                teacher.aim(target)
+                if advice := self._advice(start, None):
+                    lessons.append(self._lesson(network, advice, teacher.horizon, goal, random))
+            return lessons
+        efforts = self._model.efforts_of(network, goals)
+        visited = self._model.roughly(starts, efforts, self.steps, random).xs
+        for xs, target, goal in zip(visited, targets, goals, strict=True):
+            teacher.aim(target)
+            xs = xs[np.r_[0, random.integers(_STRIDE) + 1 : len(xs) : _STRIDE]]
+            efforts = self._model.efforts_of(network, np.tile(goal, (len(xs), 1)))
+            own = self._model.exactly(xs, efforts, teacher.horizon * teacher.swings).us
+            for x, us in zip(xs, own, strict=True):
+                if advice := self._advice(x, us):
+                    lessons.append(self._lesson(network, advice, _STRIDE, goal, random))
+        return lessons
+
+    def _advice(self, x: Array, own: Array | None) -> Advice | None:
+        teacher = self._teacher
+        q = x[: self._robot.n]
+        if not (np.isfinite(x).all() and (q.clip(self._robot.lower, self._robot.upper) == q).all()):
+            return None
+        if not teacher.swings:
+            return teacher.afresh(x)
+        return teacher.following(x, teacher.from_nearest(x, self._example), own)
+
+    def _lesson(
+        self, network: Network, advice: Advice, steps: int, goal: Array, random: np.random.Generator
+    ) -> Lesson:
+        xs, us, gains, precisions = (array[:steps] for array in vars(advice).values())
+        moves = self._jitter * random.standard_normal((len(xs), _COPIES, xs.shape[1]))
+        moves[:, 0], limit = 0.0, self._robot.effort_limit
+        us = np.vstack(us[:, None] + moves @ gains.swapaxes(1, 2)).clip(-limit, limit)
+        inputs, weight = inputs_at(self.task, network.inputs, np.vstack(xs[:, None] + moves), goal)
+        sizes, usual = (
+            np.trace(self.unit.T @ each @ self.unit, axis1=1, axis2=2)
+            for each in (precisions, self._example.precisions)
+        )
+        precisions = precisions * np.minimum(_KEENEST * np.median(usual) / sizes, 1)[:, None, None]
+        return Lesson(inputs, us - network.supported * weight, precisions.repeat(_COPIES, axis=0))
+
+    def _tested(self, network: Network) -> tuple[float, float, float]:
+        """Return the mean cost on the model, and the mean distance and angle at the end."""
+        task, random = self.task, np.random.default_rng(_TEST_SEED)
+        starts, targets, goals = self._conditions_from(fresh_seeds(random, _TEST_EPISODES))
+        efforts = self._model.efforts_of(network, goals)
+        episodes = self._model.roughly(starts, efforts, self.steps, random)
+        if not np.isfinite(episodes.xs).all():
+            return math.inf, math.inf, math.inf
+        criterion = Criterion(task, lambda q: task.robot.frame_pose(q, task.frame))
+        rows = [
+            (
+                self.relative_cost(Trial(xs, us, goal, 0.0, "", 0.0, 0.0)),
+                *criterion.gap(target, xs[-1, : task.robot.n])[:2],
+            )
+            for xs, us, target, goal in zip(*episodes, targets, goals, strict=True)
+        ]
+        cost, distance, angle = map(float, np.mean(rows, axis=0))
+        return cost, distance, angle
