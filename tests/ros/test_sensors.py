@@ -43,7 +43,11 @@ def test_the_estimator_copes_with_what_real_drivers_send():
             return estimates and efforts.get_subscription_count()
 
         rig.until(both_heard, PATIENCE)
-        rig.linger(0.5)
+        # Those may have piled up while the nodes found each other.
+        answered = 0
+        while answered < len(estimates):
+            answered = len(estimates)
+            rig.linger(0.5)
         assert estimates[-1].header.stamp.sec > 1e9
 
         # The clock jumps back, as when a bag loops. The joints come in another order, with more.
