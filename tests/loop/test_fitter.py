@@ -206,6 +206,7 @@ def test_each_episode_gives_local_models_that_predict_it_and_the_loop_ignores_th
     mean = (models.state_matrix @ xs[:-1, :, None] + models.effort_matrix @ us[..., None])[..., 0]
     errors = mean + models.offset - xs[1:]
     assert (errors.std(axis=0) < 0.2 * np.diff(xs, axis=0).std(axis=0)).all()
+    assert np.abs(models.mean_state - xs[:-1])[:, 1].max() < 0.5
     assert np.linalg.eigvalsh(models.covariance).min() > 0
 
 

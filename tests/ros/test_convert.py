@@ -43,7 +43,7 @@ ESTIMATE = Estimate(STAMP, draw(size=6), draw(size=3), draw(size=2), STAMP - 0.0
 AIM = Aim(STAMP, TrajectoryTarget(STAMP + 1, draw(size=2), *draw(size=(2, 2, 3))))
 ADJUSTMENT = Adjustment("lqr", {"effort": 0.1, "state": 3.0})
 MODEL = Model(STAMP, {"mass": draw(size=4), "inertia": draw(size=(4, 6))})
-LOCAL = LocalModels(STAMP, 7, 0.05, *(draw(size=(4, 6, *n)) for n in ([6], [2], [], [6])))
+LOCAL = LocalModels(STAMP, 7, 0.05, *(draw(size=(4, 6, *n)) for n in ([6], [2], [], [6], [])))
 EPISODE = Episode(STAMP, 7, 4, 0.05)
 OWN = [
     MODEL,

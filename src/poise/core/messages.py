@@ -117,6 +117,8 @@ class LocalModels:
     """c, (steps, 2n)"""
     covariance: Array
     """S, (steps, 2n, 2n)"""
+    mean_state: Array
+    """(steps, 2n). A continuous joint's angle in x is within half a turn of this."""
 
 
 @dataclass(frozen=True, slots=True)

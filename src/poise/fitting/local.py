@@ -56,7 +56,7 @@ class LocalModel(FittedModel):
         mean, jacobian, _ = self.predict(xs, us)
         offset = mean - np.einsum("tij,tj->ti", jacobian, np.hstack([xs, us]))
         A, B = np.split(jacobian, [xs.shape[1]], axis=2)
-        return LocalModels(stamp, condition, self.dt, A, B, offset, self.noise)
+        return LocalModels(stamp, condition, self.dt, A, B, offset, self.noise, xs)
 
     def _errors(self, xs: Array, us: Array) -> Array:
         return np.hstack([self.robot.difference(xs, self.steps.xs), us - self.steps.us])[..., None]

@@ -30,7 +30,7 @@ def fill_model(model: Model | LocalModels, ros: Any) -> None:
     ros.kind, ros.condition = "local", model.condition
     ros.steps, ros.dt = len(model.offset), float(model.dt)
     fill(ros, state_matrix=model.state_matrix, effort_matrix=model.effort_matrix)
-    fill(ros, offset=model.offset, covariance=model.covariance)
+    fill(ros, offset=model.offset, covariance=model.covariance, mean_state=model.mean_state)
 
 
 def read_model(ros: Any, stamp: float) -> Model | LocalModels:
@@ -52,4 +52,5 @@ def read_model(ros: Any, stamp: float) -> Model | LocalModels:
         effort_matrix=table(ros, "effort_matrix", *rows, len(ros.driven_names)),
         offset=table(ros, "offset", *rows),
         covariance=table(ros, "covariance", *rows, rows[1]),
+        mean_state=table(ros, "mean_state", *rows),
     )

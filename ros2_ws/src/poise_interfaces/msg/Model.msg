@@ -40,3 +40,5 @@ float64[] effort_matrix
 float64[] offset
 # [steps][states][states]
 float64[] covariance
+# The episodes' mean x, [steps][states]. Take a continuous joint's angle within half a turn of it.
+float64[] mean_state
