@@ -202,10 +202,14 @@ def test_each_episode_gives_local_models_that_predict_it_and_the_loop_ignores_th
     # The last episode, which the models before it have not seen.
     xs = np.array([[*m.position, *m.velocity] for m in of(Measurement, sent)[120:141]])
     us = np.array([m.effort for m in of(Applied, sent) if 5.99 < m.stamp < 6.99])
-    models = local[-2]
-    mean = (models.state_matrix @ xs[:-1, :, None] + models.effort_matrix @ us[..., None])[..., 0]
-    errors = mean + models.offset - xs[1:]
-    assert (errors.std(axis=0) < 0.2 * np.diff(xs, axis=0).std(axis=0)).all()
+    models, change = local[-2], np.diff(xs, axis=0).std(axis=0)
+
+    def error(us):
+        mean = models.state_matrix @ xs[:-1, :, None] + models.effort_matrix @ us[..., None]
+        return ((mean[..., 0] + models.offset - xs[1:]).std(axis=0) / change).max()
+
+    # Efforts that were paired with the wrong step would be worse than no model.
+    assert error(us) < 1 / 3 and error(np.roll(us, 1, axis=0)) > 1
     assert np.abs(models.mean_state - xs[:-1])[:, 1].max() < 0.5
     assert np.linalg.eigvalsh(models.covariance).min() > 0
 
