@@ -1,15 +1,21 @@
 """`poise learn`: a model or a policy from a bounded amount of robot time."""
 
 import json
+import os
+import shlex
 import time
-from dataclasses import asdict
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from poise.cli.interrupts import interruptible
 from poise.cli.options import (
+    BackendOption,
     ColumnOption,
+    JobsOption,
     JsonOption,
     OutOption,
     OverwriteOption,
@@ -18,15 +24,21 @@ from poise.cli.options import (
     TaskArgument,
     columns_of,
 )
+from poise.core.errors import InputError
+
+if TYPE_CHECKING:
+    from poise.learning.checkpoint import Checkpoint
+
+_METHODS = "mpc, mpc-no-model, local-lqr or gps."
 
 
 def learn(
     task: TaskArgument,
-    method: Annotated[str, typer.Option(metavar="M", help="mpc, mpc-no-model, local-lqr or gps.")],
+    method: Annotated[str, typer.Option(metavar="M", help=_METHODS)],
     out: OutOption,
     budget: Annotated[
         float | None,
-        typer.Option(metavar="SECONDS", help="The most robot time to use. A teacher needs none."),
+        typer.Option(metavar="SECONDS", help="The most robot time to use. A model takes none."),
     ] = None,
     teacher: Annotated[
         str | None, typer.Option(metavar="planner", help="Let gps learn from the model's plans.")
@@ -41,47 +53,71 @@ def learn(
     column: ColumnOption = None,
     overrides: SetOption = None,
     seed: SeedOption = 0,
-    device: Annotated[str, typer.Option(help="Where torch trains, such as cuda.")] = "cpu",
+    seeds: Annotated[
+        int | None,
+        typer.Option(min=1, max=1000, help="Run this many seeds from --seed on, in subfolders."),
+    ] = None,
+    jobs: JobsOption = None,
+    backend: BackendOption = None,
+    device: Annotated[str | None, typer.Option(help="Where torch trains, such as cuda.")] = None,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Go on from the last round in --out.")
+    ] = False,
     overwrite: OverwriteOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Learn by acting on the simulated robot. Run the result with --learned."""
-    from rich.console import Console
-    from rich.progress import Progress
+    # As in each worker: the number of threads decides the order of a sum.
+    os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    given: dict[str, Any] = {
+        "teacher": teacher,
+        "learned": learned,
+        "demos": tuple(demos) if demos else None,
+        "columns": columns_of(column) if column else None,
+        "device": device,
+    }
+    given = {name: value for name, value in given.items() if value is not None}
+    with interruptible() as stops, ExitStack() as stack:
+        from poise.cli.progress import follow
+        from poise.learning.folder import RunFolder
+        from poise.learning.learner import Options
+        from poise.learning.methods import check_budget, chosen
+        from poise.learning.runs import Runs
+        from poise.learning.workers import Workers
 
-    from poise.core.errors import InputError
-    from poise.core.folders import check_out_folder
-    from poise.learning.learner import Options
-    from poise.learning.methods import learner_for, rounds
-
-    check_out_folder(out, overwrite)
-    if budget is None and teacher is None:
-        raise InputError("--budget: give the most robot time to use, in seconds.")
-    budget = 1.0 if budget is None else budget
-    columns, shown = columns_of(column or []), tuple(demos or ())
-    options = Options(device, teacher=teacher, learned=learned, demos=shown, columns=columns)
-    began, console = time.monotonic(), Console(stderr=True, markup=False, highlight=False)
-    learner, spent, curve = learner_for(method, task, overrides or (), options), 0.0, []
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
-        bar = progress.add_task("Learning", total=budget)
-        for done in rounds(learner, budget, seed):
-            spent = min(round(spent + done.seconds, 9), budget)
-            curve.append({"robot_seconds": spent, **asdict(done)})
-            if (result := learner.result()) is not None:
-                out.mkdir(parents=True, exist_ok=True)
-                result.write(out)
-            gap = f"{done.distance:.3f} m and {done.angle:.3f} rad from the goal"
-            line = f"{spent:7.2f} s: ended {gap}{done.note and '; '}{done.note}"
-            console.print(line, soft_wrap=True)
-            progress.update(bar, completed=spent if done.done is None else done.done * budget)
-    if not curve:
-        raise InputError(f"--budget: {budget:g} s is too short for one round of {method}.")
-    found = learner.result() is not None
+        began, options = time.monotonic(), Options(**given)
+        parallel = (jobs or 1) > 1 or backend is not None
+        used = chosen(method, options, [*given, *["workers"] * (parallel and not seeds)])
+        if budget is None and not used.on_model:
+            raise InputError("--budget: give the most robot time to use, in seconds.")
+        check_budget(budget := budget or 0.0)
+        folder = RunFolder(out, several=bool(seeds), overwrite=overwrite, resume=resume)
+        workers = None
+        if parallel or seeds:
+            workers = stack.enter_context(Workers(jobs, backend == "ray", most=seeds))
+        options = options if seeds else replace(options, workers=workers)
+        numbers = range(seed, seed + (seeds or 1))
+        runs = Runs(method, task, overrides or (), options, budget, numbers, folder)
+        follow(runs, workers if seeds else None, stops)
+    reports = [_report(run, folder.place(run.seed)) for run in runs.latest.values()]
+    found = all(report["learned"] for report in reports)
     if as_json:
-        totals = {"method": method, "seed": seed, "learned": found, "robot_seconds": spent}
-        print(json.dumps(totals | {"computing_seconds": time.monotonic() - began, "rounds": curve}))
-    elif found:
-        print(f"Learned from {spent:g} s of robot time. Try it: poise eval TASK --learned {out}")
+        spent = sum(report["robot_seconds"] for report in reports)
+        totals = {"learned": found, "robot_seconds": spent, "runs": reports}
+        first = {"method": method, "computing_seconds": time.monotonic() - began}
+        print(json.dumps(first | (totals if seeds else reports[0])))
     else:
-        print("Nothing was learned: no episode lasted long enough to fit.")
+        print("\n".join(map(_sentence, reports)))
     raise typer.Exit(not found)
+
+
+def _report(run: "Checkpoint", place: Path) -> dict[str, Any]:
+    totals = {"learned": run.result is not None, "robot_seconds": run.robot_seconds}
+    return {"seed": run.seed, "out": str(place), **totals, "rounds": run.curve()}
+
+
+def _sentence(report: dict[str, Any]) -> str:
+    out, spent = shlex.quote(report["out"]), f"{report['robot_seconds']:g} s of robot time"
+    if report["learned"]:
+        return f"Learned from {spent}. Try it: poise eval TASK --learned {out}"
+    return f"Nothing was learned from {spent}, so {out} holds no result. Raise --budget."

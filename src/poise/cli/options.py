@@ -15,6 +15,11 @@ class ControllerChoice(str, Enum):
     policy = "policy"
 
 
+class BackendChoice(str, Enum):
+    local = "local"
+    ray = "ray"
+
+
 TaskArgument = Annotated[
     str, typer.Argument(metavar="TASK", help="A bundled task's name, or a task file's path.")
 ]
@@ -39,6 +44,13 @@ GuiOption = Annotated[bool, typer.Option("--gui", help="Show the robot in PyBull
 OutOption = Annotated[Path, typer.Option(metavar="DIR", help="A new folder for the results.")]
 OverwriteOption = Annotated[
     bool, typer.Option("--overwrite", help="Replace the results that are in --out already.")
+]
+JobsOption = Annotated[
+    int | None, typer.Option(min=1, max=1024, help="Work in this many processes at once.")
+]
+BackendOption = Annotated[
+    BackendChoice | None,
+    typer.Option(help="Where jobs run: here, or on the Ray cluster at RAY_ADDRESS."),
 ]
 ColumnOption = Annotated[
     list[str] | None,

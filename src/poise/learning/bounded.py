@@ -34,6 +34,8 @@ class Progress:
 
 
 class BoundedSearch(PolicySearch):
+    kept = ("progress",)
+
     def __init__(self, task: Task, options: Options, samples: int) -> None:
         super().__init__(task, options, samples)
         self.progress = Progress()

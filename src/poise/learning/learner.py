@@ -7,7 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
+from poise.learning.state import Stateful
 from poise.learning.trials import Arena
+from poise.learning.workers import Workers
 from poise.tasks.learned import Learned
 
 
@@ -17,6 +19,12 @@ class Options:
 
     device: str = "cpu"
     """Where torch trains."""
+    policy: str = "gaussian"
+    """The kind that direct search learns."""
+    plain: bool = False
+    """Whether REINFORCE does without a baseline and the reward to go."""
+    workers: Workers | None = None
+    """Where simulated trials run, if not in this process."""
     arena: Arena | None = None
     """Where policies are tried, if not in lockstep simulation."""
     teacher: str | None = None
@@ -45,7 +53,9 @@ class Round:
     """The share of its work that is done, for a method that takes no robot time."""
 
 
-class Learner(ABC):
+class Learner(Stateful, ABC):
+    """To be resumed, a learner names in `kept` the attributes that change between rounds."""
+
     @abstractmethod
     def advance(self, seconds: float, random: np.random.Generator) -> Round | None:
         """Learn for a round, in at most `seconds` of robot time. None if no round fits in that."""

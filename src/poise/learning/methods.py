@@ -1,11 +1,10 @@
 """The methods of `poise learn`, and the loop that runs one within its budget."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from importlib import import_module
-from itertools import count
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -25,30 +24,63 @@ class Method(NamedTuple):
     learner: str
     inertials: Literal["always", "never", "to carry the weight"]
     """When it may see the URDF's."""
-    torch: bool = False
+    options: tuple[str, ...] = ()
+    """The fields of `Options` that it uses. With "device" it needs torch."""
+
+    @property
+    def on_model(self) -> bool:
+        """Whether it learns on the model alone, and so takes no robot time."""
+        return "learned" in self.options and "workers" not in self.options
 
 
 METHODS = {
     "mpc": Method("model_based", "Correcting", "always"),
     "mpc-no-model": Method("model_based", "FromNothing", "never"),
-    "local-lqr": Method("local_lqr", "LocalLQR", "to carry the weight"),
-    "gps": Method("guided", "Guided", "to carry the weight", torch=True),
+    "local-lqr": Method("local_lqr", "LocalLQR", "to carry the weight", ("workers",)),
+    "gps": Method("guided", "Guided", "to carry the weight", ("workers", "device", "teacher")),
 }
-TEACHERS = {"planner": Method("taught", "Taught", "always", torch=True)}
+TEACHERS = {"planner": Method("taught", "Taught", "always", ("device", "teacher", "learned"))}
 """What `gps` becomes with each."""
+
+_FLAGS = {"columns": "--column", "workers": "--jobs or --backend, without --seeds,"}
+
+
+def flag_of(option: str) -> str:
+    """Return the name on the command line of a field of `Options`."""
+    return _FLAGS.get(option, f"--{option}")
+
+
+def chosen(method: str, options: Options, given: Iterable[str] = ()) -> Method:
+    """Return the method, unless it would ignore an option that is set, or named in `given`."""
+    if method not in METHODS:
+        raise InputError(f"--method: {unknown_name('method', method, METHODS)}")
+    found, name = METHODS[method], method
+    if options.teacher is not None and "teacher" in found.options:
+        if options.teacher not in TEACHERS:
+            raise InputError(f"--teacher: {unknown_name('teacher', options.teacher, TEACHERS)}")
+        found, name = TEACHERS[options.teacher], f"{method} --teacher {options.teacher}"
+    defaults: dict[str, Any] = vars(Options())
+    changed = [key for key, value in vars(options).items() if value != defaults[key]]
+    for option in (*given, *changed):
+        if option not in (*found.options, "arena"):
+            every = METHODS | {f"gps --teacher {key}": each for key, each in TEACHERS.items()}
+            users = ", ".join(key for key, each in every.items() if option in each.options)
+            raise InputError(
+                f"{flag_of(option)} is of no use to {name}. Leave it out, or use: {users}."
+            )
+    return found
 
 
 def learner_for(
     method: str, source: str | Path, overrides: Sequence[str] = (), options: Options | None = None
 ) -> Learner:
     """Return the learner of this method, which gets only what it may see of the task."""
-    if method not in METHODS:
-        raise InputError(f"--method: {unknown_name('method', method, METHODS)}")
     options = options or Options()
-    module, name, inertials, torch = _chosen(method, options)
-    if torch:
+    module, name, inertials, used = chosen(method, options)
+    if "device" in used:
         # Its matrices are small, and results must not depend on the number of cores.
         require("torch", "learn").set_num_threads(1)
+        import_module("poise.learning.training").device_of(options.device)
     kind = getattr(import_module(f"poise.learning.{module}"), name)
     make: Callable[[Task], Learner] = partial(kind, options=options)
     if inertials != "always":
@@ -60,32 +92,23 @@ def learner_for(
     return make(load_task(source, overrides, options.learned))
 
 
-def _chosen(method: str, options: Options) -> Method:
-    """Return the method, unless it would ignore one of `options`."""
-    chosen = METHODS[method]
-    if options.teacher is not None:
-        if options.teacher not in TEACHERS:
-            raise InputError(f"--teacher: {unknown_name('teacher', options.teacher, TEACHERS)}")
-        if method != "gps":
-            raise InputError(f"--teacher: {method} takes none. Use --method gps.")
-        chosen = TEACHERS[options.teacher]
-    if (options.demos or options.columns) and method != "gps-importance":
-        raise InputError(f"--demos, --column: {method} takes none. Use --method gps-importance.")
-    if options.learned is not None and (chosen.inertials != "always" or method == "mpc"):
-        raise InputError(f"--learned: {method} starts from no fitted model. Leave it out.")
-    return chosen
-
-
-def rounds(learner: Learner, budget: float, seed: int) -> Iterator[Round]:
-    """Yield each round of learning, until no other fits into `budget` seconds of robot time."""
-    if not 0 < budget <= MAX_DURATION:
+def check_budget(budget: float) -> None:
+    if not 0 <= budget <= MAX_DURATION:
         raise InputError(f"--budget must be from 0 to {MAX_DURATION:g} seconds, not {budget:g}.")
-    spent, idle = 0.0, 0
-    for index in count():
-        done = learner.advance(budget - spent, np.random.default_rng([seed, index]))
+
+
+def rounds(
+    learner: Learner, budget: float, seed: int, past: Sequence[Round] = ()
+) -> Iterator[Round]:
+    """Yield each round after those `past`, until no other fits into `budget` seconds in all."""
+    check_budget(budget)
+    past = list(past)
+    while len(past) < _MOST_IDLE_ROUNDS or any(
+        each.seconds or each.done for each in past[-_MOST_IDLE_ROUNDS:]
+    ):
+        left = budget - sum(each.seconds for each in past)
+        done = learner.advance(left, np.random.default_rng([seed, len(past)]))
         if done is None:
             return
-        spent, idle = spent + done.seconds, 0 if done.seconds or done.done else idle + 1
+        past.append(done)
         yield done
-        if idle >= _MOST_IDLE_ROUNDS:
-            return

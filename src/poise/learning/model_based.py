@@ -36,10 +36,23 @@ _FEWEST_SAMPLES, _MOST_SAMPLES = 5, 20_000
 
 
 class ModelLearner(Learner):
+    kept = ("_logs", "_model")
+
     def __init__(self, task: Task) -> None:
         self.task = task
         """Under the newest model."""
         self._logs: list[Log] = []
+
+    @property
+    def _model(self) -> bytes | None:
+        return learned.to_bytes() if (learned := self.task.learned) else None
+
+    @_model.setter
+    def _model(self, data: bytes | None) -> None:
+        if data is not None:
+            self.task = self.task.with_robot(
+                Learned.from_bytes(data).robot_on(self.task.robot.tree)
+            )
 
     @abstractmethod
     def _fit(self, logs: Sequence[Log]) -> Robot: ...

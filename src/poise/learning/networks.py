@@ -16,6 +16,7 @@ from poise.tasks.task import Task
 # No input's scale is less than this, in SI units.
 _LEAST_SCALE = 0.01
 _GOALS = 16
+_HIDDEN = 64, 64
 
 
 def inputs_at(task: Task, kind: InputKind, xs: Array, goals: Array) -> tuple[Array, Array]:
@@ -57,6 +58,7 @@ def new_network(
     Without hidden layers it is linear in the errors and the velocities.
     """
     hidden = task.settings.learning.hidden if hidden is None else hidden
+    hidden = _HIDDEN if hidden is None else hidden
     reaches = isinstance(task.derived.strategy, Reach)
     kind: InputKind = "errors" if not hidden else "frame" if reaches else "waves"
     xs, goals = likely_states(task, random)

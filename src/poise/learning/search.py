@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import ClassVar
 
 import numpy as np
 
@@ -24,6 +25,8 @@ _LEAST_NOISE, _SEARCHING_NOISE = 0.25, 0.6
 
 
 class PolicySearch(Learner):
+    kept: ClassVar[tuple[str, ...]] = ("policy", "arena")
+
     def __init__(self, task: Task, options: Options, samples: int) -> None:
         """`samples` is the method's default for the trials from one condition in a round."""
         settings, period = task.settings.learning, 1 / task.rate
@@ -32,7 +35,7 @@ class PolicySearch(Learner):
         self.task, self.options, self.dt = task, options, period * max(round(wanted / period), 1)
         self.samples = settings.samples or samples
         self.steps = max(math.ceil((settings.duration or _duration(task)) / self.dt - 1e-6), 2)
-        self.arena = options.arena or Simulated(task, self.samples)
+        self.arena = options.arena or Simulated(task, self.samples, options.workers)
         self.objective, self.unit = Objective(task, self.dt), effort_unit(task, self.dt)
         noise = self.unit * (_REACH_NOISE if reaches else _SWING_NOISE)
         self.first_noise: Array = np.linalg.cholesky(noise @ noise.T)

@@ -47,6 +47,8 @@ class Progress:
 
 
 class Taught(PolicySearch):
+    kept = ("progress",)
+
     def __init__(self, task: Task, options: Options) -> None:
         super().__init__(task, options, samples=1)
         device_of(options.device)

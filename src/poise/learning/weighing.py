@@ -22,9 +22,22 @@ def floats(task: Task) -> bool:
 class Weighing(Learner):
     """Probes the arm in its first round. The learner that follows has the lumped model of that."""
 
+    kept = ("_model", "learner")
+
     def __init__(self, task: Task, learner: Callable[[Task], Learner]) -> None:
         self._task, self._make = task, learner
         self.learner: Learner | None = None
+        self._weighed: bytes | None = None
+
+    @property
+    def _model(self) -> bytes | None:
+        return self._weighed
+
+    @_model.setter
+    def _model(self, data: bytes | None) -> None:
+        if data is not None and data != self._weighed:
+            robot = Learned.from_bytes(data).robot_on(self._task.robot.tree)
+            self._weighed, self.learner = data, self._make(self._task.with_robot(robot))
 
     def advance(self, seconds: float, random: np.random.Generator) -> Round | None:
         if self.learner is not None:
@@ -39,7 +52,7 @@ class Weighing(Learner):
         status = rollout.status
         if rollout.log is None or status.guard == "tripped":
             raise InputError(f"The guard stopped the probe that weighs the arm: {status.reason}.")
-        self.learner = self._make(self._task.with_robot(fit_lumped(blind.robot, rollout.log)))
+        self._model = Learned.of(fit_lumped(blind.robot, rollout.log)).to_bytes()
         return Round(rollout.seconds, 1, status.distance, status.angle, "the arm is weighed")
 
     def result(self) -> Learned | None:

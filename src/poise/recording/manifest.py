@@ -111,7 +111,7 @@ def restored_task(manifest: Manifest, overrides: Sequence[str], run_python: bool
     Only the recording's own copies of files are used, never the paths that it names.
     """
     with tempfile.TemporaryDirectory() as name:
-        path = _unpack(manifest, Path(name))
+        path = unpack(manifest, Path(name))
         try:
             settings = read_settings(path, TaskSettings, overrides)
         except InputError as error:
@@ -134,7 +134,7 @@ def restored_task(manifest: Manifest, overrides: Sequence[str], run_python: bool
         yield task
 
 
-def _unpack(manifest: Manifest, folder: Path) -> Path:
+def unpack(manifest: Manifest, folder: Path) -> Path:
     """Return a task file, written into `folder` together with the files that it names."""
 
     def store(name: str, text: str) -> str:

@@ -16,6 +16,7 @@ from poise.policies.checks import MOST_LAYERS, MOST_WIDTH
 SafeAction = Literal["zero", "damp", "hold"]
 
 Metres = Annotated[float, Field(ge=-FURTHEST, le=FURTHEST)]
+Width = Annotated[int, Field(ge=1, le=MOST_WIDTH)]
 
 MAX_HORIZON = 5000
 MAX_RATE = 10_000.0
@@ -96,9 +97,8 @@ class LearningSettings(Settings):
     """Trials from one start and goal in a round."""
     conditions: Annotated[int, Field(ge=1, le=1000)] | None = None
     """Starts and goals in a round."""
-    hidden: Annotated[
-        tuple[Annotated[int, Field(ge=1, le=MOST_WIDTH)], ...], Field(max_length=MOST_LAYERS)
-    ] = (64, 64)
+    hidden: Annotated[tuple[Width, ...], Field(max_length=MOST_LAYERS)] | None = None
+    """A network's layers. By default two of 64, and none for `reinforce` and `pegasus`."""
     approach: Triple | None = None
     """The direction in which a frame must arrive. The distance across it is closed first."""
 

@@ -117,6 +117,8 @@ class Task:
         """Return this task with the same goal in every episode."""
         task = copy(self)
         task._goal_spread = 0 * self._goal_spread
+        goal = self.settings.goal.model_copy(update={"spread": 0.0})
+        task.settings = self.settings.model_copy(update={"goal": goal})
         return task
 
     @property
