@@ -29,7 +29,7 @@ from poise.core.errors import InputError
 if TYPE_CHECKING:
     from poise.learning.checkpoint import Checkpoint
 
-_METHODS = "mpc, mpc-no-model, local-lqr or gps."
+_METHODS = "mpc, mpc-no-model, local-lqr, gps or gps-importance."
 
 
 def learn(

@@ -38,6 +38,9 @@ METHODS = {
     "mpc-no-model": Method("model_based", "FromNothing", "never"),
     "local-lqr": Method("local_lqr", "LocalLQR", "to carry the weight", ("workers",)),
     "gps": Method("guided", "Guided", "to carry the weight", ("workers", "device", "teacher")),
+    "gps-importance": Method(
+        "sampled", "Sampled", "always", ("workers", "device", "learned", "demos", "columns")
+    ),
 }
 TEACHERS = {"planner": Method("taught", "Taught", "always", ("device", "teacher", "learned"))}
 """What `gps` becomes with each."""

@@ -20,7 +20,7 @@ from poise.learning.networks import inputs_at, new_network, policy_of
 from poise.learning.rollout import fresh_seeds
 from poise.learning.search import PolicySearch
 from poise.learning.teacher import Advice, Teacher
-from poise.learning.training import Lesson, device_of, regress
+from poise.learning.training import Lesson, regress
 from poise.learning.trials import Trial
 from poise.loop.criterion import Criterion
 from poise.tasks.task import Task
@@ -51,7 +51,6 @@ class Taught(PolicySearch):
 
     def __init__(self, task: Task, options: Options) -> None:
         super().__init__(task, options, samples=1)
-        device_of(options.device)
         self.progress, self._robot = Progress(), task.running_problem.robot
         self._model, self._teacher = Imagination(task, self.dt), Teacher(task, self.dt)
         self._conditions = task.settings.learning.conditions or _CONDITIONS

@@ -75,6 +75,16 @@ class Teacher:
             search(solver, islice(guesses, _FRESH_GUESSES))
         return self._finished() if self._arrives() else None
 
+    def imitating(self, x: Array, xs: Array, us: Array) -> Advice | None:
+        """Return the plan that descends from a demonstration, which is tracked by LQR at first."""
+        solver, known = self._solver, len(us)
+        work, riccati = solver.work, solver.riccati
+        solver.start_at(x)
+        work.x_references[:known], work.u_references[:known] = xs, us
+        solver.regulate()
+        tracked = Advice(xs, us, riccati.gains[:known, :, :-1].copy(), riccati.curvatures[:known])
+        return self.following(x, tracked)
+
     def from_nearest(self, x: Array, example: Advice) -> Advice:
         """Return the rest of `example`, from its step that is nearest to `x`."""
         first = int(self._distances(example.xs, x).argmin())
