@@ -62,7 +62,7 @@ class Adapter:
 
         starts = np.tile(guide.xs[0], (len(_STEP_SIZES), 1))
         xs, us = self._model.exactly(starts, efforts, len(offsets))
-        rows = np.vstack(xs[:, :-1]), np.vstack(us)
+        rows = np.concatenate(xs[:, :-1]), np.concatenate(us)
         white = (rows[1] - self._means(network, rows[0])) @ np.linalg.inv(network.noise).T
         costs = self._share * self._objective.costs(*rows, self._goal) + (white**2).sum(axis=1) / 2
         return xs[:, :-1], us, costs.reshape(len(us), -1).sum(axis=1)
@@ -71,7 +71,9 @@ class Adapter:
         """Return the L of −log π at each step, with the network linearised."""
         (steps, nx), m = xs.shape, us.shape[1]
         probes = xs[:, None] + _PROBE * np.eye(nx + 1, nx)
-        means = self._means(network, np.vstack(probes)).reshape(steps, nx + 1, m).swapaxes(1, 2)
+        means = (
+            self._means(network, np.concatenate(probes)).reshape(steps, nx + 1, m).swapaxes(1, 2)
+        )
         slopes = (means[..., :nx] - means[..., nx:]) / _PROBE
         parts = -slopes, us[..., None] - means[..., nx:], np.tile(np.eye(m), (steps, 1, 1))
         white = np.linalg.inv(network.noise) @ np.concatenate(parts, axis=2)

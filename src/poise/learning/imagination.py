@@ -20,8 +20,9 @@ Efforts: TypeAlias = Callable[[int, Array], Array]
 # How unlike the model an imagined robot may be: by this share of its mass, and by a command that
 # is late by this share of a step.
 _MASS, _LATE = 0.15, 0.3
-# Coulomb friction, and the shove in each step, as shares of the effort that swings a joint.
-_FRICTION, _SHOVE = 0.03, 0.02
+# As shares of the effort that swings a joint: Coulomb friction, the shove in each step, and a
+# push that comes about once in an episode.
+_FRICTION, _SHOVE, _PUSH = 0.03, 0.02, 0.7
 
 
 class Episodes(NamedTuple):
@@ -70,7 +71,8 @@ class Imagination:
         for t in range(steps):
             xs[t] = x + noise * random.standard_normal(x.shape)
             us[t] = efforts(t, xs[t]).clip(-limit, limit)
-            shove = _SHOVE * swing * random.standard_normal((rows, n))
+            size = np.where(random.random((rows, 1)) < 1 / steps, _PUSH, _SHOVE)
+            shove = size * swing * random.standard_normal((rows, n))
             for u, h in ((last, late), (us[t], rest), (us[t], rest)):
                 # No more friction than stops the joint within the step.
                 extra = shove - (inertia * x[:, n:] / self._dt).clip(-friction, friction)

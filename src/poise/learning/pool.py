@@ -53,7 +53,7 @@ class Pool:
     def samples(self, task: Task, network: Network) -> Samples:
         """Return the draws as networks like `network` see them."""
         xs, us, taken, costs = _stacked(self.draws)
-        inputs, weight = inputs_at(task, network.inputs, np.vstack(xs), self.goal)
+        inputs, weight = inputs_at(task, network.inputs, np.concatenate(xs), self.goal)
         outputs = us - network.supported * weight.reshape(us.shape)
         mixture = np.array(self.mixture) - np.log(len(self.samplers))
         return Samples(inputs.reshape(*taken.shape, -1), outputs, taken, costs, mixture)
@@ -70,7 +70,7 @@ class Pool:
         (xs, us, taken, _), robot = _stacked(draws), task.running_problem.robot
         if isinstance(law, Network):
             actor = NetworkActor(law, robot, task.frame, rows=taken.size)
-            means = np.add(*actor.evaluate(np.vstack(xs), self.goal)).reshape(us.shape)
+            means = np.add(*actor.evaluate(np.concatenate(xs), self.goal)).reshape(us.shape)
         else:
             means = law.us + (law.gains @ robot.difference(xs, law.xs)[..., None])[..., 0]
         return log_densities(*map(torch.tensor, (us - means, law.noise, taken))).numpy()
@@ -80,7 +80,9 @@ def draw_of(trial: Trial, steps: int, objective: Objective, idle: float) -> Draw
     """After a trip, each step costs what the last did, plus its share of `idle`."""
     rows, taken = np.minimum(np.arange(steps), len(trial.us) - 1), np.arange(steps) < len(trial.us)
     xs, us = trial.xs[rows], trial.us[rows]
-    return Draw(xs, us, 1.0 * taken, objective.costs(xs, us, trial.goal) + idle / steps * ~taken)
+    return Draw(
+        xs, us, taken.astype(float), objective.costs(xs, us, trial.goal) + idle / steps * ~taken
+    )
 
 
 def _stacked(draws: Sequence[Draw]) -> list[Array]:

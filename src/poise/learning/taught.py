@@ -32,17 +32,21 @@ _STRIDE, _COPIES = 4, 4
 _JITTER, _SCATTER = (0.015, 0.1), (0.05, 0.2)
 # A plan that presses on a limit is very sure of itself. It counts as this many usual ones at most.
 _KEENEST = 3.0
-# Networks are compared on the same episodes in every round.
-_TEST_EPISODES, _TEST_SEED = 64, 0
+# States far from the planner's own way need large efforts, and would swamp the rest. So they count
+# less from one of the cost's scales on, and not at all beyond this many.
+_LOST = 3.0
+# Networks are compared on the same episodes in every round. A later one has seen more states, so
+# it is kept unless it costs this many times as much.
+_TEST_EPISODES, _TEST_SEED, _WORSE = 64, 0, 1.05
 
 
 @dataclass
 class Progress:
     network: Network | None = None
-    """The latest, which need not be the best."""
+    """The latest, which need not be good."""
     lesson: Lesson | None = None
     cost: float = math.inf
-    """Of the best."""
+    """The least so far."""
     rounds: int = 0
 
 
@@ -77,11 +81,11 @@ class Taught(PolicySearch):
         progress.network, progress.rounds = network, progress.rounds + 1
         cost, distance, angle = self._tested(network)
         note = f"on the model, from {len(lesson.inputs)} labels"
-        if cost < progress.cost:
+        if cost < _WORSE * progress.cost:
             self.policy = policy_of(self.task, network, self.dt, lesson.inputs, explores=False)
-            progress.cost = cost
+            progress.cost = min(cost, progress.cost)
         else:
-            note += "; it is no better, so the last good policy stays"
+            note += "; it got worse, so the last good policy stays"
         return Round(0.0, 0, distance, angle, note, cost, done=progress.rounds / _ROUNDS)
 
     def _conditions_from(self, seeds: list[int]) -> tuple[Array, list[Target], Array]:
@@ -92,45 +96,38 @@ class Taught(PolicySearch):
         return np.hstack([positions, 0 * positions]), targets, goals
 
     def _lessons(self, network: Network, random: np.random.Generator) -> list[Lesson]:
-        """Return the labels of new episodes. The first round's are the planner's own."""
-        teacher, lessons = self._teacher, []
+        """Return the labels of new episodes. In the first round, plans steer them."""
+        teacher, lessons, plans = self._teacher, [], []
         starts, targets, goals = self._conditions_from(fresh_seeds(random, self._conditions))
         starts += self._scatter * random.random((len(starts), 1)) * random.normal(size=starts.shape)
-        if not self.progress.rounds:
-            for start, target, goal in zip(starts, targets, goals, strict=True):
-                teacher.aim(target)
-                if advice := self._advice(start, None):
-                    lessons.append(self._lesson(network, advice, teacher.horizon, goal, random))
-            return lessons
-        efforts = self._model.efforts_of(network, goals)
+        for start, target in zip(starts, targets, strict=True):
+            teacher.aim(target)
+            plans.append(teacher.advice(start, self._example) or self._example)
+        trained = self.progress.rounds > 0
+        efforts = self._model.efforts_of(network, goals) if trained else teacher.efforts_of(plans)
         visited = self._model.roughly(starts, efforts, self.steps, random).xs
-        for xs, target, goal in zip(visited, targets, goals, strict=True):
+        for xs, plan, target, goal in zip(visited, plans, targets, goals, strict=True):
             teacher.aim(target)
             xs = xs[np.r_[0, random.integers(_STRIDE) + 1 : len(xs) : _STRIDE]]
             efforts = self._model.efforts_of(network, np.tile(goal, (len(xs), 1)))
             own = self._model.exactly(xs, efforts, teacher.horizon * teacher.swings).us
             for x, us in zip(xs, own, strict=True):
-                if advice := self._advice(x, us):
-                    lessons.append(self._lesson(network, advice, _STRIDE, goal, random))
+                astray = teacher.astray(x, plan)
+                if astray < _LOST and (advice := teacher.advice(x, plan, us if trained else None)):
+                    lesson = self._lesson(network, advice, goal, random)
+                    lessons.append(lesson._replace(precisions=lesson.precisions / (1 + astray**4)))
         return lessons
 
-    def _advice(self, x: Array, own: Array | None) -> Advice | None:
-        teacher = self._teacher
-        q = x[: self._robot.n]
-        if not (np.isfinite(x).all() and (q.clip(self._robot.lower, self._robot.upper) == q).all()):
-            return None
-        if not teacher.swings:
-            return teacher.afresh(x)
-        return teacher.following(x, teacher.from_nearest(x, self._example), own)
-
     def _lesson(
-        self, network: Network, advice: Advice, steps: int, goal: Array, random: np.random.Generator
+        self, network: Network, advice: Advice, goal: Array, random: np.random.Generator
     ) -> Lesson:
-        xs, us, gains, precisions = (array[:steps] for array in vars(advice).values())
+        xs, us, gains, precisions = (array[:_STRIDE] for array in vars(advice).values())
         moves = self._jitter * random.standard_normal((len(xs), _COPIES, xs.shape[1]))
         moves[:, 0], limit = 0.0, self._robot.effort_limit
-        us = np.vstack(us[:, None] + moves @ gains.swapaxes(1, 2)).clip(-limit, limit)
-        inputs, weight = inputs_at(self.task, network.inputs, np.vstack(xs[:, None] + moves), goal)
+        us = np.concatenate(us[:, None] + moves @ gains.swapaxes(1, 2)).clip(-limit, limit)
+        inputs, weight = inputs_at(
+            self.task, network.inputs, np.concatenate(xs[:, None] + moves), goal
+        )
         sizes, usual = (
             np.trace(self.unit.T @ each @ self.unit, axis1=1, axis2=2)
             for each in (precisions, self._example.precisions)
@@ -147,12 +144,9 @@ class Taught(PolicySearch):
         if not np.isfinite(episodes.xs).all():
             return math.inf, math.inf, math.inf
         criterion = Criterion(task, lambda q: task.robot.frame_pose(q, task.frame))
-        rows = [
-            (
-                self.relative_cost(Trial(xs, us, goal, 0.0, "", 0.0, 0.0)),
-                *criterion.gap(target, xs[-1, : task.robot.n])[:2],
-            )
-            for xs, us, target, goal in zip(*episodes, targets, goals, strict=True)
-        ]
-        cost, distance, angle = map(float, np.mean(rows, axis=0))
-        return cost, distance, angle
+        trials = [Trial(*row, 0.0, "", 0.0, 0.0) for row in zip(*episodes, goals, strict=True)]
+        costs, idle = ([f(trial) for trial in trials] for f in (self.relative_cost, self.idle_cost))
+        ends = episodes.xs[:, -1, : task.robot.n]
+        gaps = [criterion.gap(target, q)[:2] for target, q in zip(targets, ends, strict=True)]
+        distance, angle = map(float, np.mean(gaps, axis=0))
+        return float(np.average(costs, weights=idle)), distance, angle

@@ -1,6 +1,7 @@
 """The planner as a teacher: its plan, with gains and precisions, from any state."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -11,6 +12,7 @@ from poise.control.solver import Solver
 from poise.control.swing import Swing
 from poise.core.arrays import Array
 from poise.core.targets import Target
+from poise.learning.imagination import Efforts
 from poise.tasks.task import Task
 
 _ITERATIONS, _TOLERANCE, _ROUNDS = 40, 1e-4, 6
@@ -56,12 +58,46 @@ class Teacher:
             self._solver.regulate()
         return self._finished()
 
-    def following(self, x: Array, example: Advice, own: Array | None = None) -> Advice | None:
-        """Return the plan that descends from `example`, or None if it gets nowhere.
+    def advice(self, x: Array, example: Advice, own: Array | None = None) -> Advice | None:
+        """Return the plan from `x`, or None if it gets nowhere. A swing joins `example`'s path.
 
         Mirrored swings are equally good, and a network that is taught both learns neither. So the
         plan that descends from the pupil's `own` efforts is preferred.
         """
+        if not self.swings:
+            return self.afresh(x)
+        first = int(self._distances(example.xs, x).argmin())
+        return self._following(x, Advice(*(array[first:] for array in vars(example).values())), own)
+
+    def imitating(self, x: Array, xs: Array, us: Array) -> Advice | None:
+        """Return the plan that descends from a demonstration, which is tracked by LQR at first."""
+        solver, known = self._solver, len(us)
+        work, riccati = solver.work, solver.riccati
+        solver.start_at(x)
+        work.x_references[:known], work.u_references[:known] = xs, us
+        solver.regulate()
+        tracked = Advice(xs, us, riccati.gains[:known, :, :-1].copy(), riccati.curvatures[:known])
+        return self._following(x, tracked, None)
+
+    def astray(self, x: Array, example: Advice) -> float:
+        """Return how far `x` is from a swing's path, in the cost's scales. A reach needs none."""
+        q, robot = x[: len(x) // 2], self._problem.robot
+        if not (np.isfinite(x).all() and (q.clip(robot.lower, robot.upper) == q).all()):
+            return math.inf
+        return float(self._distances(example.xs, x).min()) if self.swings else 0.0
+
+    def efforts_of(self, plans: Sequence[Advice]) -> Efforts:
+        """Return the feedback of a plan for each row. Its last step lasts."""
+        xs, us, gains = (np.array([vars(p)[name] for p in plans]) for name in ("xs", "us", "gains"))
+
+        def efforts(t: int, states: Array) -> Array:
+            t = min(t, self.horizon - 1)
+            errors = self._problem.robot.difference(states, xs[:, t])
+            return us[:, t] + (gains[:, t] @ errors[..., None])[..., 0]
+
+        return efforts
+
+    def _following(self, x: Array, example: Advice, own: Array | None) -> Advice | None:
         solver, plan = self._solver, self._solver.work.plan
         known = min(len(example.us), self.horizon)
         solver.start_at(x)
@@ -74,21 +110,6 @@ class Teacher:
             guesses = self._problem.strategy.guesses(self.horizon, self._problem.dt)
             search(solver, islice(guesses, _FRESH_GUESSES))
         return self._finished() if self._arrives() else None
-
-    def imitating(self, x: Array, xs: Array, us: Array) -> Advice | None:
-        """Return the plan that descends from a demonstration, which is tracked by LQR at first."""
-        solver, known = self._solver, len(us)
-        work, riccati = solver.work, solver.riccati
-        solver.start_at(x)
-        work.x_references[:known], work.u_references[:known] = xs, us
-        solver.regulate()
-        tracked = Advice(xs, us, riccati.gains[:known, :, :-1].copy(), riccati.curvatures[:known])
-        return self.following(x, tracked)
-
-    def from_nearest(self, x: Array, example: Advice) -> Advice:
-        """Return the rest of `example`, from its step that is nearest to `x`."""
-        first = int(self._distances(example.xs, x).argmin())
-        return Advice(*(array[first:] for array in vars(example).values()))
 
     def _distances(self, xs: Array, x: Array) -> Array:
         strategy = self._problem.strategy
