@@ -64,7 +64,8 @@ def demonstrated(options, seed):
         demos = tuple(Path(folder) / str(1000 + 10 * seed + k) for k in range(options.demos))
         for demo in demos:
             words = ["run", options.task, "--seed", demo.name, "--record", str(demo)]
-            CliRunner().invoke(app, words + [f"--set={each}" for each in options.set])
+            words += [f"--set={each}" for each in options.set]
+            CliRunner().invoke(app, words, catch_exceptions=False)
         began = time.process_time()
         learner = learner_for("gps-importance", options.task, options.set, Options(demos=demos))
     clone, spent = None, 0.0
