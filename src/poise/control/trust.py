@@ -20,7 +20,7 @@ from poise.core.errors import InputError
 TOLERANCE = 0.1
 """The divergence is within this share of its bound, unless the best controller is nearer."""
 _LEAST_ETA, _MOST_ETA, _MOST_TRIALS = 1e-12, 1e16, 60
-_ETA, _DIVERGENCE, _COST = range(3)
+_ETA, _DIVERGENCE, _COST, _KEEPS_NOISE = range(4)
 
 
 class LinearGaussian(NamedTuple):
@@ -56,11 +56,17 @@ class Improvement(NamedTuple):
 
 
 def improve(
-    problem: LocalProblem, old: LinearGaussian, bound: float, eta: float = 1.0
+    problem: LocalProblem,
+    old: LinearGaussian,
+    bound: float,
+    eta: float = 1.0,
+    *,
+    keep_noise: bool = False,
 ) -> Improvement:
     """Return the best controller whose trajectories are within `bound` nats of those of `old`.
 
-    The search begins at `eta`. Raising `bound` trusts the dynamics further from their data.
+    The search begins at `eta`. Raising `bound` trusts the dynamics further from their data. To
+    `keep_noise` is to spend all of it on the means.
     """
     steps, nx, nz = problem.dynamics.shape
     riccati, m = allocate(steps, nx, nz - nx - 1), nz - nx - 1
@@ -68,7 +74,8 @@ def improve(
     new = LinearGaussian(riccati.gains, np.array(old.covariances, np.float64))
     riccati.dynamics[:], riccati.gains[:] = problem.dynamics, old.gains
     scratch = (steps, nz, nz), (steps,), (nz, nz), (nz, nx + 1), (nx, nz), (m, nz), (m, nz), (m, m)
-    work = _Work(np.zeros((steps, m)), np.full(m, np.inf), *map(np.zeros, (*scratch, (3,))))
+    work = _Work(np.zeros((steps, m)), np.full(m, np.inf), *map(np.zeros, (*scratch, (4,))))
+    work.report[_KEEPS_NOISE] = keep_noise
     arguments = problem, new, riccati, work
     if not bind("the old controller's cost", _begin, *arguments)():
         raise InputError("The controller or its dynamics are not finite, or it has no noise.")
@@ -141,6 +148,9 @@ def _attempt(problem: LocalProblem, new: LinearGaussian, riccati: Riccati, work:
         return 0
     work.report[_DIVERGENCE] = 0.0
     for t in range(len(new.gains)):
+        if work.report[_KEEPS_NOISE]:
+            work.report[_DIVERGENCE] -= 0.5 * m
+            continue
         copy(new.covariances[t], riccati.curvatures[t])
         symmetrise(new.covariances[t])
         work.report[_DIVERGENCE] += 0.5 * (work.volumes[t] + _invert(new.covariances[t]) - m)

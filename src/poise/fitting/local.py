@@ -72,15 +72,24 @@ class LocalFitter:
     """Holds the last `samples` rollouts from each start condition, and fits one's model.
 
     The prior is the global model `prior`, or without one a Gaussian mixture over the last 20
-    rollouts from any condition.
+    rollouts from any condition. It is `worth` that many samples. Raising that follows a step's own
+    rollouts less, which suits impacts: no line through a few of them says what the next will do.
     """
 
     def __init__(
-        self, robot: Robot, prior: FittedModel | None = None, *, samples: int = 5, seed: int = 0
+        self,
+        robot: Robot,
+        prior: FittedModel | None = None,
+        *,
+        samples: int = 5,
+        seed: int = 0,
+        worth: float = 1.0,
     ) -> None:
         if not samples >= 1:
             raise InputError(f"samples must be at least 1, not {samples}.")
-        self.prior = prior
+        if not worth >= 1:
+            raise InputError(f"worth must be at least 1, not {worth}.")
+        self._worth, self.prior = worth, prior
         """It may change between fits."""
         self._robot, self._samples, self._seed = robot, samples, seed
         self._circular = np.r_[robot.circular, np.zeros(robot.m + 2 * robot.n)]
@@ -114,12 +123,18 @@ class LocalFitter:
             prior = self._linearised(self.prior, rows[..., :inputs], scale[:inputs])
         else:
             if self._mixture is None:
-                self._mixture = Mixture(np.vstack(self._recent), self._circular, self._seed)
+                self._mixture = Mixture(
+                    np.vstack(self._recent), self._circular, self._seed, self._worth
+                )
             prior = self._mixture.prior(rows)
             joints = np.arange(self._robot.n)
             travel = np.vstack(self._recent)[:, inputs + joints].std(axis=0)
             prior.covariances[:, joints, joints] += (_STIFFNESS_STEPS * travel) ** 2
-        fit = condition(rows, inputs, prior, scale)
+        fit = condition(rows, inputs, Prior(prior.means, self._worth * prior.covariances), scale)
+        # What the prior is worth beyond one sample also draws each line off its samples' mean.
+        apart, extra = fit.means - prior.means, self._worth - 1
+        miss = apart[:, inputs:] - (fit.slopes @ apart[:, :inputs, None])[..., 0]
+        fit.means[:, inputs:] -= extra / (extra + rows.shape[1]) * miss
         return LocalModel(self._robot, self._dt, fit, rows.shape[1])
 
     def _linearised(self, model: FittedModel, inputs: Array, scale: Array) -> Prior:

@@ -13,7 +13,7 @@ from poise.model.tree import FRICTION_SPEED
 
 _TAPS = 3
 # No motion may seem lighter than this share of its joints' own inertias.
-_LEAST_EIGENVALUE = 0.01
+_LEAST_EIGENVALUE = 0.004
 # Away from the log's posture, accelerations are wrong by this share of a typical one.
 _ERROR = 0.15
 

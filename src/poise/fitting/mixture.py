@@ -17,7 +17,7 @@ _ITERATIONS = 3
 class Mixture:
     """Fitted to `rows`, (count, entries). `circular` is 1 for each entry that is an angle."""
 
-    def __init__(self, rows: Array, circular: Array, seed: int = 0) -> None:
+    def __init__(self, rows: Array, circular: Array, seed: int = 0, worth: float = 1.0) -> None:
         mixture, exceptions = (require(f"sklearn.{m}", "learn") for m in ("mixture", "exceptions"))
         self._circular = circular
         # Angles are cut opposite their mean, where the fewest rows are.
@@ -25,11 +25,9 @@ class Mixture:
         self._centre = np.where(circular, direction, rows.mean(axis=0))
         offsets = self._offsets(rows, self._centre)
         self._scale = scale_of(self._centre + offsets)
-        clusters = int(
-            np.clip(
-                len(rows) // max(_LEAST_POINTS, _POINTS_AN_ENTRY * rows.shape[1]), 1, _MOST_CLUSTERS
-            )
-        )
+        # Clusters that are trusted more must rest on more.
+        points = worth * max(_LEAST_POINTS, _POINTS_AN_ENTRY * rows.shape[1])
+        clusters = int(np.clip(len(rows) // points, 1, _MOST_CLUSTERS))
         self._fit = mixture.GaussianMixture(
             clusters, reg_covar=1e-8, max_iter=_ITERATIONS, random_state=seed
         )

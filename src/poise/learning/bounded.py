@@ -17,7 +17,7 @@ from poise.tasks.task import Task
 # Bounds on the divergence, in nats a step.
 _LEAST_BOUND, _FIRST_BOUND, _MOST_BOUND = 0.2, 2.0, 5.0
 # A step is undone if it makes the cost this many times higher, beyond what chance explains.
-_WORSE = 1.2
+_WORSE, _AT_THE_FLOOR = 1.2, 1.5
 
 
 @dataclass
@@ -76,6 +76,8 @@ class BoundedSearch(PolicySearch):
         if self.policy is not None and not gain > (1 - _WORSE) * progress.cost:
             progress.candidate, progress.predicted, progress.cost = self.policy, 0.0, math.inf
             return round_of(trials, cost, "it got worse, so the last good policy stays")
+        if self.policy is not None and 2 * len(trials) < len(attempts):
+            return round_of(trials, cost, "too few trials to judge, so the last good policy stays")
         self.policy, progress.cost, progress.doubt = policy, cost, doubt
         progress.candidate, progress.predicted = policy, 0.0
         groups: dict[int, list[Trial]] = {}
@@ -90,10 +92,14 @@ class BoundedSearch(PolicySearch):
         self, policy: Policy, groups: dict[int, list[Trial]], random: np.random.Generator
     ) -> None:
         steps, gains, bound = [], [], self.progress.bound * self.steps
+        precision = np.linalg.inv(self.least_noise @ self.least_noise.T)
         for condition, trials in groups.items():
             models = self.arena.local_models(condition)
             near = neighbourhood(self.task, self.objective, trials, models)
-            better = improve(near.problem, self._linearised(policy, near), bound)
+            old = self._linearised(policy, near)
+            # Noise that is at its floor would be cut at the cost of most of the bound, in vain.
+            excess = np.trace(old.covariances.mean(axis=0) @ precision) / len(precision)
+            better = improve(near.problem, old, bound, keep_noise=excess < _AT_THE_FLOOR)
             gains.append((better.old_cost - better.cost) / self.idle_cost(trials[0]))
             steps.append((near, better.controller))
         self.progress.candidate = self._next(policy, steps, random)

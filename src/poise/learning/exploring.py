@@ -20,6 +20,8 @@ _FIRST_SHARE, _DOUBLING = 0.0005, 0.04
 # It turns round at this share of a typical speed, or of the limit.
 _SPEED_SHARE = 0.3
 _STROKES = 4
+# While any joint is this many times faster, the others' efforts shrink so in a doubling time.
+_WHIPPED, _EASING = 2.0, 0.1
 # The noise's share of a swing's usable effort and of a reach's acceleration, and its seconds.
 _DITHER, _REACH_DITHER, _REACH_MEMORY = 0.1, 0.4, 0.15
 
@@ -67,6 +69,10 @@ class Probe(Component):
         growth = np.where(slow, 2 ** min(self._period / _DOUBLING, 1.0), 1.0)
         easing = np.where(self._age < self._stroke / 2, 0.5, 1.0)
         factor = np.where(turns, -easing, np.where(ahead < self._bar / 2, growth, 1.0))
+        # One joint's effort can whip a lighter one, which its own motor then cannot hold.
+        if (np.abs(v) > _WHIPPED * self._speed).any():
+            eased = np.where(turns, -1.0, 1.0) * _EASING ** (self._period / _DOUBLING)
+            factor = np.where(ahead < -_WHIPPED * self._speed, factor, eased)
         self._effort = np.clip(factor * self._effort, -self._limit, self._limit)
         # Strokes of unequal length keep the joints' efforts from moving in step.
         self._bar = np.where(turns, self._speed * self._random.uniform(0.6, 1, len(q)), self._bar)

@@ -27,16 +27,21 @@ _CONDITIONS, _SAMPLES, _TRAINING_STEPS = 5, 1, 600
 # Each sampled state is labelled again this many times, moved a little, which teaches the gains.
 _COPIES = 4
 # How little, in units and units a second.
-_JITTER = 0.015, 0.15
+_JITTER = 0.03, 0.2
 # The last steps count on the episode's end, which the network cannot see coming.
 _UNTAUGHT = 3
+# A round has few conditions. The last rounds' lessons, which fade, keep it right for others.
+_REMEMBERED, _FADING = 5, 0.6
 
 
 class Guided(BoundedSearch):
+    kept = ("lessons",)
+
     def __init__(self, task: Task, options: Options) -> None:
         super().__init__(task, options, _SAMPLES)
         device_of(options.device)
         self._conditions = task.settings.learning.conditions or _CONDITIONS
+        self.lessons: list[Lesson] = []
         self._jitter = np.outer(_JITTER, task.derived.envelope.unit).ravel()
 
     def _first(self, random: np.random.Generator) -> Policy:
@@ -87,9 +92,11 @@ class Guided(BoundedSearch):
         network = policy.law
         assert isinstance(network, Network)
         lessons = [self._lesson(network, *step, random) for step in steps]
-        lesson = Lesson(*map(np.concatenate, zip(*lessons, strict=True)))
-        device = self.options.device
-        network = regress(network, lesson, self.first_noise, _TRAINING_STEPS, random, device)
+        lesson = _joined(lessons)
+        faded = (old._replace(precisions=_FADING * old.precisions) for old in self.lessons)
+        self.lessons = [*faded, lesson][-_REMEMBERED:]
+        training = _joined(self.lessons), self.first_noise, _TRAINING_STEPS
+        network = regress(network, *training, random, self.options.device)
         noise = floored(np.linalg.inv(lesson.precisions.mean(axis=0)), self.least_noise)
         seen = np.vstack([policy.lowest, policy.highest, lesson.inputs])
         return policy_of(self.task, replace(network, noise=noise), self.dt, seen, explores=True)
@@ -109,6 +116,9 @@ class Guided(BoundedSearch):
         us = (near.us[:steps] + offsets)[:, None] + deviations @ gains.swapaxes(1, 2)
         xs = (near.xs[:steps, None] + deviations).reshape(-1, deviations.shape[2])
         inputs, weight = inputs_at(self.task, network.inputs, xs, near.goal)
-        precisions: Array = np.linalg.inv(teacher.covariances[:steps])
-        precisions = precisions.repeat(deviations.shape[1], axis=0)
+        precisions = np.repeat(np.linalg.inv(teacher.covariances[:steps]), deviations.shape[1], 0)
         return Lesson(inputs, us.reshape(len(xs), -1) - network.supported * weight, precisions)
+
+
+def _joined(lessons: list[Lesson]) -> Lesson:
+    return Lesson(*map(np.concatenate, zip(*lessons, strict=True)))

@@ -20,9 +20,9 @@ from poise.learning.trials import Trial
 from poise.tasks.task import Task
 
 # The last state counts for this many of the policy's time constants.
-_TAIL = 2.0
+_TAIL = 6.0
 # The first controller is this much softer than a good one.
-_SOFT = 0.3
+_SOFT = 0.4
 
 
 @dataclass(frozen=True)
@@ -56,11 +56,17 @@ def neighbourhood(
     final = (last.swapaxes(1, 2) @ still[-count:] @ last).mean(axis=0)
     tail = _TAIL / (bandwidth_of(task, models.dt) * models.dt)
 
-    # A model passes through its samples' mean, so it has no constant term here.
-    parts = models.state_matrix, np.zeros((len(models.state_matrix), nx, 1)), models.effort_matrix
     # With the sensors' delay, the last step has not been measured.
     steps = np.minimum(np.arange(knots - 1), len(models.covariance) - 1)
-    dynamics, noise = np.concatenate(parts, axis=2)[steps], models.covariance[steps]
+    A, B, noise = models.state_matrix[steps], models.effort_matrix[steps], models.covariance[steps]
+    # Under a weak prior a model passes through its samples' mean, whatever the guard did to them.
+    drift = np.zeros((knots - 1, nx, 1))
+    if task.settings.learning.prior_worth > 1:
+        centres = models.mean_state[steps]
+        near = centres + task.robot.difference(x_mean[:-1], centres)
+        moved = (A @ near[..., None] + B @ u_mean[:-1, :, None])[..., 0] + models.offset[steps]
+        drift[..., 0] = task.robot.difference(moved, x_mean[1:])
+    dynamics = np.concatenate([A, drift, B], axis=2)
     first = offsets[0, :, : nx + 1] + np.eye(nx + 1)[nx]
     problem = LocalProblem(
         dynamics, noise, costs[:-1].mean(axis=1), tail * final, first.T @ first / count

@@ -16,15 +16,16 @@ from poise.core.arrays import Array, Expression
 from poise.core.targets import PoseTarget
 from poise.model import costs
 from poise.model.costs import Knot, Term, expanded, weight_matrix
+from poise.model.dynamics import solve
 from poise.model.equations import rotation_error
 from poise.tasks.task import Task
 
 # A reach's bandwidth in rad/s, and at most this over its step.
-_BANDWIDTH, _PER_STEP = 10.0, 0.4
-# The distance, in radians, beyond which it counts linearly.
-_NEAR = 0.05
-# With `learning.approach`: the weight of the distance along it, and that of the posture.
-_ALONG, _POSTURE = 0.4, 0.2
+_BANDWIDTH, _PER_STEP = 20.0, 0.4
+# The distance, in radians, beyond which it counts linearly; and that along `learning.approach`.
+_NEAR, _NEAR_ALONG = 0.05, 0.01
+# With `learning.approach`: the weights of the distance along it, of tilt, and of the posture.
+_ALONG, _TILT, _POSTURE = 0.6, 0.7, 0.4
 # Speeds beyond this share of the limit are dear.
 _CRUISE = 0.7
 # For a swing, passing a limit costs this many times more than the same distance from the goal.
@@ -136,14 +137,33 @@ def _reach_terms(task: Task, dt: float) -> tuple[Term, ...]:
         offset = (position - knot.shared["xyz"]) / lever
         if approach is None:
             return _softened(0.7 * ca.vertcat(error, offset))
-        axis = ca.SX(np.array(approach) / np.linalg.norm(approach))
+        axis = ca.SX(np.array(approach.direction) / np.linalg.norm(approach.direction))
         along = ca.dot(axis, offset)
         tilt = knot.shared["turns"] * rotation_error(rotation, knot.shared["rotation"])
-        across = _softened(ca.vertcat(offset - along * axis, tilt))
-        return ca.vertcat(across, _softened(ca.vertcat(_ALONG * along, _POSTURE * error)))
+        spin = ca.dot(axis, tilt)
+        idle = ca.vertcat(spin, _unseen(knot, frame, error * unit) / unit)
+        parts = offset - along * axis, _TILT * (tilt - spin * axis), _POSTURE * idle
+        ahead = _ALONG * _softened(along - approach.beyond / lever, _NEAR_ALONG)
+        return ca.vertcat(*map(_softened, parts), ahead)
 
     w, inverse = bandwidth_of(task, dt), np.linalg.inv(effort_unit(task, dt))
-    key = "distance", repr((frame, approach, posed, lever, unit.tolist(), _NEAR, _ALONG, _POSTURE))
+    key = (
+        "distance",
+        repr(
+            (
+                frame,
+                approach,
+                posed,
+                lever,
+                unit.tolist(),
+                _NEAR,
+                _NEAR_ALONG,
+                _ALONG,
+                _TILT,
+                _POSTURE,
+            )
+        ),
+    )
     return (
         Term(key, distance, np.ones(())),
         costs.state(np.r_[0 * unit, 1 / (w * unit) ** 2], "reference"),
@@ -151,5 +171,14 @@ def _reach_terms(task: Task, dt: float) -> tuple[Term, ...]:
     )
 
 
-def _softened(error: Expression) -> Expression:
-    return error / (1 + ca.sumsqr(error) / _NEAR**2) ** 0.25
+def _unseen(knot: Knot, frame: str, error: Expression) -> Expression:
+    """Return the part of the joints' `error` that, at the goal, would not move the frame."""
+    q, goal = symbols(knot.robot.n), knot.x_reference[: knot.robot.n]
+    position, rotation = knot.robot.equations.frame_pose(q, frame)
+    pose = ca.vertcat(position, knot.shared["turns"] * ca.vec(rotation))
+    slopes = ca.substitute(ca.jacobian(pose, q), q, goal)
+    return solve(ca.SX.eye(knot.robot.n) + 1e5 * slopes.T @ slopes, error)
+
+
+def _softened(error: Expression, near: float = _NEAR) -> Expression:
+    return error / (1 + ca.sumsqr(error) / near**2) ** 0.25

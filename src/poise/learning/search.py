@@ -9,7 +9,6 @@ import numpy as np
 
 from poise.control.goals import Goals
 from poise.control.reach import Reach
-from poise.core.arrays import Array
 from poise.core.messages import Policy
 from poise.learning.learner import Learner, Options, Round
 from poise.learning.objective import Objective, effort_unit
@@ -38,7 +37,7 @@ class PolicySearch(Learner):
         self.arena = options.arena or Simulated(task, self.samples, options.workers)
         self.objective, self.unit = Objective(task, self.dt), effort_unit(task, self.dt)
         noise = self.unit * (_REACH_NOISE if reaches else _SWING_NOISE)
-        self.first_noise: Array = np.linalg.cholesky(noise @ noise.T)
+        self.first_noise = np.linalg.cholesky(noise @ noise.T).astype(np.float64)
         # Where the goal is known only roughly, the noise that is left searches for it.
         self._searches = task.settings.goal.error > 0
         self.least_noise = self.first_noise * (_SEARCHING_NOISE if self._searches else _LEAST_NOISE)

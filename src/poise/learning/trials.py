@@ -126,7 +126,9 @@ class Simulated(Arena):
 
     def local_models(self, condition: int) -> LocalModels:
         if self._fitted is None or self._fitted[0] is not self._rollouts:
-            self._fitted = self._rollouts, LocalFitter(self._task.robot, samples=self._samples)
+            worth = self._task.settings.learning.prior_worth
+            fitter = LocalFitter(self._task.robot, samples=self._samples, worth=worth)
+            self._fitted = self._rollouts, fitter
             for start, rollout in self._rollouts:
                 self._fitted[1].add(rollout, start)
         return self._fitted[1].fit(condition).message(0.0, condition)

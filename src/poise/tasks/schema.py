@@ -86,6 +86,21 @@ class GuardSettings(Settings):
     safe_action: SafeAction | None = None
 
 
+class ApproachSettings(Settings):
+    """How the goal's frame should arrive. Vectors are along the root link's axes."""
+
+    direction: Triple
+    """The distance across it is closed first."""
+    beyond: Annotated[float, Field(ge=0, le=1)] = 0.0
+    """Metres past the goal to aim for, so that the frame ends pressing on what stops it."""
+
+    @model_validator(mode="after")
+    def _has_a_direction(self) -> "ApproachSettings":
+        if not any(self.direction):
+            raise ValueError("direction must not be zero. Straight down is [0, 0, -1].")
+        return self
+
+
 class LearningSettings(Settings):
     """How policies are learned."""
 
@@ -99,14 +114,9 @@ class LearningSettings(Settings):
     """Starts and goals in a round."""
     hidden: Annotated[tuple[Width, ...], Field(max_length=MOST_LAYERS)] | None = None
     """A network's layers. By default two of 64, and none for `reinforce` and `pegasus`."""
-    approach: Triple | None = None
-    """The direction in which a frame must arrive. The distance across it is closed first."""
-
-    @model_validator(mode="after")
-    def _has_a_direction(self) -> "LearningSettings":
-        if self.approach is not None and not any(self.approach):
-            raise ValueError("approach is a direction, such as [0, 0, -1].")
-        return self
+    prior_worth: Annotated[float, Field(ge=1, le=1000)] = 1.0
+    """How many samples the prior of each step's model is worth."""
+    approach: ApproachSettings | None = None
 
 
 class HardwareSettings(Settings):

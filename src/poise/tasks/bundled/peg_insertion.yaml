@@ -9,9 +9,13 @@ goal:
   rpy: [0, 3.141592653589793, 0]
   spread: [0.05, 0.05, 0]
   error: 0.003
-duration: 5
+duration: 10
 sensors: {position_noise: 1e-4, velocity_noise: 0.005}
 simulator:
   adds_gravity: true
   hole: {width: 0.034, depth: 0.06, friction: 0.3}
-learning: {approach: [0, 0, -1], duration: 2.5}
+learning:
+  dt: 0.02
+  duration: 2.5
+  prior_worth: 10
+  approach: {direction: [0, 0, -1], beyond: 0.015}
