@@ -23,8 +23,8 @@ from poise.model.steps import LinearSteps
 _REMEMBERED = 20
 # A global model's slopes are trusted over this share of each entry's range, as a cluster's are.
 _REACH = 0.2
-# Rollouts of one episode differ little in position, so friction and noise pass for stiffness. The
-# mixture's slopes in position are believed only as far as they show over this many steps' travel.
+# Rollouts of one episode differ little in position, so friction and noise pass for stiffness. A
+# slack robot's is believed only as far as it shows over this many steps' travel.
 _STIFFNESS_STEPS = 20.0
 
 
@@ -74,6 +74,7 @@ class LocalFitter:
     The prior is the global model `prior`, or without one a Gaussian mixture over the last 20
     rollouts from any condition. It is `worth` that many samples. Raising that follows a step's own
     rollouts less, which suits impacts: no line through a few of them says what the next will do.
+    A `slack` robot's motion is expected to depend little on its position.
     """
 
     def __init__(
@@ -84,12 +85,14 @@ class LocalFitter:
         samples: int = 5,
         seed: int = 0,
         worth: float = 1.0,
+        slack: bool = False,
     ) -> None:
         if not samples >= 1:
             raise InputError(f"samples must be at least 1, not {samples}.")
         if not worth >= 1:
             raise InputError(f"worth must be at least 1, not {worth}.")
-        self._worth, self.prior = worth, prior
+        self._worth, self._slack = worth, slack
+        self.prior = prior
         """It may change between fits."""
         self._robot, self._samples, self._seed = robot, samples, seed
         self._circular = np.r_[robot.circular, np.zeros(robot.m + 2 * robot.n)]
@@ -129,7 +132,7 @@ class LocalFitter:
             prior = self._mixture.prior(rows)
             joints = np.arange(self._robot.n)
             travel = np.vstack(self._recent)[:, inputs + joints].std(axis=0)
-            prior.covariances[:, joints, joints] += (_STIFFNESS_STEPS * travel) ** 2
+            prior.covariances[:, joints, joints] += self._slack * (_STIFFNESS_STEPS * travel) ** 2
         fit = condition(rows, inputs, Prior(prior.means, self._worth * prior.covariances), scale)
         # What the prior is worth beyond one sample also draws each line off its samples' mean.
         apart, extra = fit.means - prior.means, self._worth - 1

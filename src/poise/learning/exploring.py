@@ -41,7 +41,7 @@ class Probe(Component):
         self._limit, self._n = robot.effort_limit, robot.n
         self._pace = haste * (scales.speed / scales.position)[self._driven]
         speed = np.minimum(scales.speed, robot.velocity_limit)[self._driven]
-        self._speed = _SPEED_SHARE * speed / math.sqrt(haste)
+        self._speed = _SPEED_SHARE * speed / haste**0.75
         self._stroke = np.maximum(0.6 / self._pace, 2 * self._period)
         self._effort = _FIRST_SHARE * self._limit * random.choice([-1.0, 1.0], robot.m)
         self._age, self._strokes, self._bar = np.zeros(robot.m), np.zeros(robot.m), self._speed

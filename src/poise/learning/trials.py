@@ -17,6 +17,7 @@ from poise.learning.parcel import Parcel
 from poise.learning.rollout import roll_out
 from poise.learning.state import Stateful
 from poise.learning.workers import Workers
+from poise.loop.local_fitter import local_fitter_for
 from poise.loop.wiring import Setup, parts_for
 from poise.model.robot import Robot
 from poise.tasks.task import Task
@@ -126,9 +127,7 @@ class Simulated(Arena):
 
     def local_models(self, condition: int) -> LocalModels:
         if self._fitted is None or self._fitted[0] is not self._rollouts:
-            worth = self._task.settings.learning.prior_worth
-            fitter = LocalFitter(self._task.robot, samples=self._samples, worth=worth)
-            self._fitted = self._rollouts, fitter
+            self._fitted = self._rollouts, local_fitter_for(self._task, self._samples)
             for start, rollout in self._rollouts:
                 self._fitted[1].add(rollout, start)
         return self._fitted[1].fit(condition).message(0.0, condition)
