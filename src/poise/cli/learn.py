@@ -29,7 +29,7 @@ from poise.core.errors import InputError
 if TYPE_CHECKING:
     from poise.learning.checkpoint import Checkpoint
 
-_METHODS = "mpc, mpc-no-model, local-lqr, gps or gps-importance."
+_METHODS = "mpc, mpc-no-model, local-lqr, gps, gps-importance, reinforce or pegasus."
 
 
 def learn(
@@ -51,6 +51,13 @@ def learn(
         typer.Option(metavar="PATH", help="A recording or CSV file to imitate. Repeatable."),
     ] = None,
     column: ColumnOption = None,
+    policy: Annotated[
+        str | None,
+        typer.Option(metavar="KIND", help="gaussian (the default), logistic or softmax."),
+    ] = None,
+    plain: Annotated[
+        bool, typer.Option("--plain", help="REINFORCE without a baseline and the reward to go.")
+    ] = False,
     overrides: SetOption = None,
     seed: SeedOption = 0,
     seeds: Annotated[
@@ -75,6 +82,8 @@ def learn(
         "demos": tuple(demos) if demos else None,
         "columns": columns_of(column) if column else None,
         "device": device,
+        "policy": policy,
+        "plain": plain or None,
     }
     given = {name: value for name, value in given.items() if value is not None}
     with interruptible() as stops, ExitStack() as stack:

@@ -41,6 +41,10 @@ METHODS = {
     "gps-importance": Method(
         "sampled", "Sampled", "always", ("workers", "device", "learned", "demos", "columns")
     ),
+    "reinforce": Method(
+        "reinforce", "Reinforce", "to carry the weight", ("workers", "policy", "plain")
+    ),
+    "pegasus": Method("pegasus", "Pegasus", "always", ("learned", "policy")),
 }
 TEACHERS = {"planner": Method("taught", "Taught", "always", ("device", "teacher", "learned"))}
 """What `gps` becomes with each."""

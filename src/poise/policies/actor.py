@@ -48,15 +48,19 @@ class NetworkActor(Actor):
         return self.layers.outputs, self._weight if self._network.supported else self._none
 
     def effort(self, step: int, x: Array, goal: Array, random: np.random.Generator | None) -> Array:
-        (outputs,), (support,) = self.evaluate(x, goal)
+        return self.efforts(x, goal, random)[0]
+
+    def efforts(self, xs: Array, goals: Array, random: np.random.Generator | None) -> Array:
+        """Return `effort` for each row."""
+        outputs, support = self.evaluate(xs, goals)
         levels, noise = self._network.levels, self._network.noise
         if not len(levels):
             mean = outputs + support
-            return mean if random is None else mean + noise @ random.standard_normal(len(noise))
-        logits = np.vstack([np.zeros(len(support)), outputs.reshape(-1, len(support))])
+            return mean if random is None else mean + random.standard_normal(mean.shape) @ noise.T
+        logits = np.hstack([self._none, outputs]).reshape(-1, *levels.shape)
         # The largest of the logits plus Gumbel noise is a sample of their softmax.
-        chosen = (logits if random is None else logits + random.gumbel(size=logits.shape)).argmax(0)
-        return support + levels[chosen, np.arange(len(support))]
+        chosen = (logits if random is None else logits + random.gumbel(size=logits.shape)).argmax(1)
+        return support + levels[chosen, np.arange(levels.shape[1])]
 
 
 class _Timed(Actor):
