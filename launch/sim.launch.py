@@ -31,8 +31,9 @@ ARGUMENTS = (
 # Each of these is an option of `graph`.
 OPTIONS = (
     ("seed", "0", "Draws the start, the goal and the noise."),
-    ("controller", "mpc", "mpc or lqr."),
-    ("learned", "", "A folder that `poise learn` wrote, to control with its model."),
+    ("controller", "", "mpc, lqr or policy. By default a learned policy, or else mpc."),
+    ("learned", "", "A folder that `poise learn` wrote, to control with its model and policy."),
+    ("learning", "false", "true stays at the start, and waits for a learner."),
     ("gui", "false", "true opens the simulator's window."),
     ("parts", "", "The parts to run here, separated by commas. By default all."),
     ("fitter", "true", "false leaves the fitter out, so that the model stays as it is."),

@@ -5,7 +5,7 @@ find_package(ament_cmake REQUIRED)
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 # The executables name their interpreter, so `ros2 launch` itself may run under any Python.
-foreach(entry graph node)
+foreach(entry graph learn node)
   configure_file(executable.in bin/${entry} @ONLY)
   install(PROGRAMS ${CMAKE_CURRENT_BINARY_DIR}/bin/${entry} DESTINATION lib/${PROJECT_NAME})
 endforeach()

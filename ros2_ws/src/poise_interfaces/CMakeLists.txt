@@ -26,7 +26,10 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   msg/Estimate.msg
   msg/Model.msg
   msg/Plan.msg
+  msg/Policy.msg
   msg/Status.msg
+  msg/Tryout.msg
+  msg/Turn.msg
   DEPENDENCIES ${dependencies}
 )
 

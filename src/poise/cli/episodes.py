@@ -1,11 +1,13 @@
 """`poise run` and `poise eval`: episodes in one process, without ROS."""
 
 import json
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
+from operator import setitem
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -49,6 +51,7 @@ def run(
 
     loaded, clock_offsets = load_task(task, overrides or (), learned), list[float]()
     setup = Setup(loaded, seed, controller.value if controller else loaded.controller, gui)
+    warnings: list[str] = []
 
     def watch(message: Message) -> None:
         write(message)
@@ -58,8 +61,10 @@ def run(
             time.sleep(max(clock_offsets[0] + message.stamp - time.monotonic(), 0.0))
 
     with nullcontext(lambda _: None) if record is None else _recording(setup, record) as write:
-        status = run_episode(setup, watch, parts_for(setup, fitter))
-    fields = {"task": loaded.name, "seed": seed, **as_fields(status)}
+        status = run_episode(setup, watch, parts_for(setup, fitter), warnings.append)
+    fields = {"task": loaded.name, "seed": seed, **as_fields(status), "warning": "".join(warnings)}
+    for warning in warnings:
+        print(f"Warning: {warning}.", file=sys.stderr)
     print(json.dumps(fields) if as_json else as_sentence(status))
     raise typer.Exit(status.verdict != "success")
 
@@ -89,12 +94,21 @@ def evaluate(
         seeds, "Episodes", console=console, transient=True, disable=not console.is_terminal
     )
     setup = Setup(loaded, seed, controller.value if controller else loaded.controller)
-    parts = parts_for(setup, fitter)
-    results = {each: run_episode(replace(setup, seed=each), None, parts) for each in shown}
+    parts, warnings = parts_for(setup, fitter), dict[int, str]()
+    results = {
+        each: run_episode(replace(setup, seed=each), None, parts, partial(setitem, warnings, each))
+        for each in shown
+    }
+    if warnings:
+        first, share = min(warnings), f"{len(warnings)} of {episodes} episodes"
+        print(f"Warning, in {share}, first seed {first}: {warnings[first]}.", file=sys.stderr)
     failed = {each: status for each, status in results.items() if status.verdict != "success"}
     successes = episodes - len(failed)
     if as_json:
-        each_one = [{"seed": each, **as_fields(status)} for each, status in results.items()]
+        each_one = [
+            {"seed": each, **as_fields(status), "warning": warnings.get(each, "")}
+            for each, status in results.items()
+        ]
         totals = {"task": loaded.name, "episodes": episodes, "successes": successes}
         print(json.dumps(totals | {"results": each_one}))
     else:

@@ -70,6 +70,13 @@ def learn(
     resume: Annotated[
         bool, typer.Option("--resume", help="Go on from the last round in --out.")
     ] = False,
+    ros: Annotated[
+        bool, typer.Option("--ros", help="Start the loop as ROS 2 nodes, and learn in real time.")
+    ] = False,
+    attach: Annotated[
+        bool, typer.Option("--attach", help="Learn on the nodes of `poise up --learning`.")
+    ] = False,
+    namespace: Annotated[str, typer.Option(help="Of the nodes, with --ros or --attach.")] = "",
     overwrite: OverwriteOption = False,
     as_json: JsonOption = False,
 ) -> None:
@@ -88,6 +95,7 @@ def learn(
     given = {name: value for name, value in given.items() if value is not None}
     with interruptible() as stops, ExitStack() as stack:
         from poise.cli.progress import follow
+        from poise.cli.remote import check_method, conclude, remote_robot, summary
         from poise.learning.folder import RunFolder
         from poise.learning.learner import Options
         from poise.learning.methods import check_budget, chosen
@@ -96,7 +104,15 @@ def learn(
 
         began, options = time.monotonic(), Options(**given)
         parallel = (jobs or 1) > 1 or backend is not None
-        used = chosen(method, options, [*given, *["workers"] * (parallel and not seeds)])
+        ros, arena = ros or attach, None
+        if ros and (parallel or seeds):
+            raise InputError("Over ROS 2 there is one robot. Leave out --seeds, --jobs, --backend.")
+        if namespace and not ros:
+            raise InputError("--namespace is of no use without --ros or --attach.")
+        implied = ["arena"] * ros + ["workers"] * (parallel and not seeds)
+        used = chosen(method, options, [*given, *implied])
+        if ros:
+            check_method(method, used)
         if budget is None and not used.on_model:
             raise InputError("--budget: give the most robot time to use, in seconds.")
         check_budget(budget := budget or 0.0)
@@ -105,19 +121,23 @@ def learn(
         if parallel or seeds:
             workers = stack.enter_context(Workers(jobs, backend == "ray", most=seeds))
         options = options if seeds else replace(options, workers=workers)
+        if ros:
+            robot = remote_robot(task, overrides or (), learned, seed, namespace, attach=attach)
+            options = replace(options, arena=(arena := stack.enter_context(robot)))
         numbers = range(seed, seed + (seeds or 1))
         runs = Runs(method, task, overrides or (), options, budget, numbers, folder)
         follow(runs, workers if seeds else None, stops)
+        extra = conclude(arena, runs.latest[seed].result) if arena else {}
     reports = [_report(run, folder.place(run.seed)) for run in runs.latest.values()]
     found = all(report["learned"] for report in reports)
     if as_json:
         spent = sum(report["robot_seconds"] for report in reports)
         totals = {"learned": found, "robot_seconds": spent, "runs": reports}
         first = {"method": method, "computing_seconds": time.monotonic() - began}
-        print(json.dumps(first | (totals if seeds else reports[0])))
+        print(json.dumps(first | (totals if seeds else reports[0]) | extra))
     else:
-        print("\n".join(map(_sentence, reports)))
-    raise typer.Exit(not found)
+        print("\n".join([*summary(extra), *(_sentence(each, extra) for each in reports)]))
+    raise typer.Exit(not found or bool(extra.get("stopped")))
 
 
 def _report(run: "Checkpoint", place: Path) -> dict[str, Any]:
@@ -125,8 +145,9 @@ def _report(run: "Checkpoint", place: Path) -> dict[str, Any]:
     return {"seed": run.seed, "out": str(place), **totals, "rounds": run.curve()}
 
 
-def _sentence(report: dict[str, Any]) -> str:
+def _sentence(report: dict[str, Any], extra: dict[str, Any]) -> str:
     out, spent = shlex.quote(report["out"]), f"{report['robot_seconds']:g} s of robot time"
     if report["learned"]:
         return f"Learned from {spent}. Try it: poise eval TASK --learned {out}"
-    return f"Nothing was learned from {spent}, so {out} holds no result. Raise --budget."
+    mend = "" if extra.get("stopped") else " Raise --budget."
+    return f"Nothing was learned from {spent}, so {out} holds no result.{mend}"

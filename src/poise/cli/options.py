@@ -29,9 +29,6 @@ SetOption = Annotated[
 ]
 SeedOption = Annotated[int, typer.Option(min=0, help="Draws the start, the goal and the noise.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
-ControllerOption = Annotated[
-    ControllerChoice, typer.Option(help="Re-plan with iLQR, or only regulate with LQR.")
-]
 ChosenControllerOption = Annotated[
     ControllerChoice | None,
     typer.Option(help="By default a learned policy if there is one, and otherwise iLQR."),

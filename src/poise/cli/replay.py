@@ -26,7 +26,7 @@ def replay(
     ] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Feed a recording through estimator, planner and tracker, and report the differences."""
+    """Feed a recording through estimator, planner and policy, and report the differences."""
     from poise.recording import replay as replaying
 
     report = replaying.replay(

@@ -8,8 +8,7 @@ from typing import Annotated
 import typer
 
 from poise.cli.options import (
-    ControllerChoice,
-    ControllerOption,
+    ChosenControllerOption,
     FitterOption,
     GuiOption,
     JsonOption,
@@ -18,6 +17,7 @@ from poise.cli.options import (
     SetOption,
     TaskArgument,
 )
+from poise.core.errors import InputError
 from poise.ros.environment import prepare, ros_prefix
 
 
@@ -25,9 +25,12 @@ def up(
     task: TaskArgument,
     overrides: SetOption = None,
     seed: SeedOption = 0,
-    controller: ControllerOption = ControllerChoice.mpc,
+    controller: ChosenControllerOption = None,
     learned: LearnedOption = None,
     fitter: FitterOption = True,
+    learning: Annotated[
+        bool, typer.Option("--learning", help="Stay at the start, for `poise learn --attach`.")
+    ] = False,
     gui: GuiOption = False,
     namespace: Annotated[str, typer.Option(help="The namespace of every node and topic.")] = "",
     parts: Annotated[
@@ -66,10 +69,16 @@ def up(
     from poise.ros.supervisor import Progress, supervise
     from poise.tasks.task import load_task
 
-    deployment = Deployment(namespace, parts_named(parts, fitter), record, params_file, sim_time)
+    if learning and episode:
+        raise InputError(
+            "--episode: a loop that waits for a learner gets no verdict. Leave it out."
+        )
     robot = [override_from_topic(namespace)] if robot_from_topic else []
     loaded = load_task(task, [*(overrides or ()), *robot], learned)
-    setup = Setup(loaded, seed, controller.value, gui)
+    kind = controller.value if controller else "mpc" if learning else loaded.controller
+    setup = Setup(loaded, seed, kind, gui, learning=learning)
+    here = parts_named(parts, setup, fitter)
+    deployment = Deployment(namespace, here, record, params_file, sim_time)
     progress, reason, broken = Progress(), "stopped before the verdict", False
     try:
         with StatusLine(Console(stderr=as_json)) as display:
@@ -82,6 +91,7 @@ def up(
     fields: dict[str, object] = {"task": setup.task.name, "seed": seed}
     if status is not None:
         fields |= as_fields(status) | {"first_command_at": progress.first_command_at}
+        fields["warning"] = progress.last_warning
     if status is None or status.verdict == "running":
         fields |= {"success": False, "reason": reason}
     elif episode and not as_json:

@@ -13,6 +13,7 @@ from poise.core.laws import Law
 from poise.core.targets import Target
 
 ControllerKind: TypeAlias = Literal["mpc", "lqr", "policy"]
+InCharge: TypeAlias = Literal["planner", "policy", "tryout"]
 PlanStatus: TypeAlias = Literal["converged", "max_iterations", "stalled", "failed"]
 GuardState: TypeAlias = Literal["waiting", "active", "limiting", "tripped"]
 Verdict: TypeAlias = Literal["running", "success", "failure"]
@@ -47,6 +48,10 @@ class Estimate:
     """Unless held, the stamp of the last applied effort received. A replay orders by it."""
     model_stamp: float = 0.0
     """The stamp of the `Model` that disturbance and strength correct; 0 for the task's own."""
+    in_charge: InCharge = "planner"
+    """Who answers it with a command: the tracker for the planner, and otherwise the policy."""
+    turn_began: float = 0.0
+    """The stamp of the first estimate of the policy's turn."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,6 +105,10 @@ class Episode:
     condition: int
     steps: int
     dt: float
+    samples: int = 0
+    """How many of the condition's last episodes its models go by; 0 for the task's number."""
+    more: bool = False
+    """Whether more episodes of a round follow. The models then wait for its last."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -136,6 +145,29 @@ class Policy:
     lowest: Array
     highest: Array
     """The range of each input in training."""
+
+
+@dataclass(frozen=True, slots=True)
+class Tryout:
+    """Let the policy with this stamp run `steps` towards `goal`. With no steps, end the tryout."""
+
+    stamp: float
+    policy_stamp: float
+    steps: int
+    goal: Array
+    """Joint positions."""
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """The policy's claim on the robot, made at `stamp`. It counts from the next estimate on."""
+
+    stamp: float
+    seconds: float
+    """0 leaves the robot to the planner, and infinity takes it until further notice."""
+    policy_stamp: float = 0.0
+    obstacle: str = ""
+    """Why the policy could not take over now."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -235,8 +267,8 @@ class Status:
 
 
 Goal: TypeAlias = JointGoal | PoseGoal | TrajectoryGoal
-Request: TypeAlias = Goal | Adjustment | Episode | Stop | Reset
+Request: TypeAlias = Goal | Adjustment | Episode | Tryout | Stop | Reset
 Fitted: TypeAlias = Model | ModelInUse | LocalModels | Policy
 Message: TypeAlias = (
-    Measurement | Estimate | Plan | Fitted | Command | Applied | Aim | Status | Request
+    Measurement | Estimate | Plan | Fitted | Command | Applied | Aim | Turn | Status | Request
 )

@@ -31,6 +31,8 @@ class Course:
     ) -> "Course":
         names = [name for name in chosen(method, options).options if name != "workers"]
         packed = {name: _swapped(getattr(options, name), Path, Copy.of) for name in names}
+        if options.arena is not None:
+            packed |= {"arena": True, "learned": _swapped(options.learned, Path, Copy.of)}
         return cls(method, Parcel.of(load_task(source, overrides, weighed=False)), packed)
 
     def identity(self) -> dict[str, Any]:

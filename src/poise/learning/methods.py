@@ -9,7 +9,9 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from poise.core.errors import InputError, require, unknown_name
+from poise.learning.attended import Attended
 from poise.learning.learner import Learner, Options, Round
+from poise.learning.remote import Remote
 from poise.learning.weighing import Weighing, floats
 from poise.tasks.schema import MAX_DURATION
 from poise.tasks.task import Task, load_task
@@ -49,7 +51,11 @@ METHODS = {
 TEACHERS = {"planner": Method("taught", "Taught", "always", ("device", "teacher", "learned"))}
 """What `gps` becomes with each."""
 
-_FLAGS = {"columns": "--column", "workers": "--jobs or --backend, without --seeds,"}
+_FLAGS = {
+    "arena": "--ros",
+    "columns": "--column",
+    "workers": "--jobs or --backend, without --seeds,",
+}
 
 
 def flag_of(option: str) -> str:
@@ -68,8 +74,9 @@ def chosen(method: str, options: Options, given: Iterable[str] = ()) -> Method:
         found, name = TEACHERS[options.teacher], f"{method} --teacher {options.teacher}"
     defaults: dict[str, Any] = vars(Options())
     changed = [key for key, value in vars(options).items() if value != defaults[key]]
+    remote = "arena" in (*given, *changed)
     for option in (*given, *changed):
-        if option not in (*found.options, "arena"):
+        if option not in (*found.options, "arena", *["learned"] * remote):
             every = METHODS | {f"gps --teacher {key}": each for key, each in TEACHERS.items()}
             users = ", ".join(key for key, each in every.items() if option in each.options)
             raise InputError(
@@ -90,6 +97,9 @@ def learner_for(
         import_module("poise.learning.training").device_of(options.device)
     kind = getattr(import_module(f"poise.learning.{module}"), name)
     make: Callable[[Task], Learner] = partial(kind, options=options)
+    if isinstance(options.arena, Remote):
+        # The loop's nodes go by the task's model, so the learner does too.
+        return Attended(make(load_task(source, overrides, options.learned)), options.arena)
     if inertials != "always":
         blind = load_task(source, overrides, weighed=False)
         if inertials == "never":

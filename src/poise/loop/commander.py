@@ -51,7 +51,8 @@ class Commander(Component):
     """Checks goals, and passes on the newest at most once for each plan, however many come.
 
     A cancelled goal, or a guard trip, leaves a reaching robot aimed at where it stops, so that it
-    does not set off again after a reset. A swing goes back to the goal before.
+    does not set off again after a reset. A swing goes back to the goal before. During a tryout the
+    aim also follows a reaching robot, so the planner takes over by braking, and goes nowhere.
     """
 
     def __init__(self, task: Task, target: Target) -> None:
@@ -66,6 +67,7 @@ class Commander(Component):
         self.target = self._before = target
         self.estimate: Estimate | None = None
         self._trip, self._unsent, self._looked_at = "", False, -math.inf
+        self._tryout, self._follows = math.nan, False
         self._restart_clocks(None)
 
     def receive(self, t: float, message: Message) -> Sequence[Message]:
@@ -98,6 +100,7 @@ class Commander(Component):
         self._close("pre-empted", "a newer goal took its place")
         self._before, self.move = self.target, Move(target, tolerances)
         self._aim(target)
+        self._follows = False
         self._restart_clocks(None)
         return self.move
 
@@ -139,6 +142,12 @@ class Commander(Component):
     def _look(self, estimate: Estimate) -> Sequence[Message]:
         if estimate.held or estimate.stamp < self._began:
             self._restart_clocks(estimate)
+        if estimate.in_charge == "tryout" and estimate.turn_began != self._tryout:
+            self._tryout, self._follows = estimate.turn_began, True
+            self._close("pre-empted", "a tryout of the policy took its place")
+        if self._follows:
+            self._stay()
+            self._follows = estimate.in_charge == "tryout"
         move, q = self.move, estimate.x[: self._robot.n]
         if move.outcome == "moving":
             tolerance = move.tolerances.goal if move.tolerances else None

@@ -7,15 +7,24 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from poise.core.arrays import Array, checked
-from poise.core.component import Component
 from poise.core.errors import InputError
-from poise.core.messages import Command, ControllerKind, Estimate, Goal, Measurement
+from poise.core.messages import (
+    Adjustment,
+    Command,
+    ControllerKind,
+    Estimate,
+    Goal,
+    Measurement,
+    Message,
+    Turn,
+)
 from poise.loop.commander import Commander
 from poise.loop.estimator import observer_for
 from poise.loop.guard import Guard
 from poise.loop.pilot import Pilot
-from poise.loop.planner import Planner
+from poise.loop.planner import Planner, check_adjustment
 from poise.loop.tracker import Tracker
+from poise.loop.turns import Turns
 from poise.tasks.learned import Learned
 from poise.tasks.task import Task
 
@@ -49,13 +58,12 @@ class Controller:
             observer_for(task, guards=True),
             Commander(task, task.target),
         )
-        self._planner: Component = Component()
-        self._tracker: Component
-        if self._kind == "policy":
-            self._tracker = Pilot(task, task.target)
-        else:
-            self._planner = Planner(task, task.target, self._kind, late=False)
-            self._tracker = Tracker(task)
+        piloted = self._kind == "policy"
+        self._turns, self._pilot = Turns(1 / task.rate, piloted), None
+        if piloted or task.policy:
+            self._pilot = Pilot(task, task.target, in_charge=piloted)
+        self._planner = Planner(task, task.target, self._kind, late=False)
+        self._tracker = Tracker(task)
         self.guard = (
             Guard(task, task.settings.simulator.adds_gravity)
             if hardware is None
@@ -69,7 +77,23 @@ class Controller:
     @property
     def warning(self) -> str:
         """What has been amiss since this was last read, such as inputs that are new to a policy."""
-        return self._tracker.health().warning
+        warnings = (part.health().warning for part in (self._pilot, self._tracker) if part)
+        return "; ".join(filter(None, warnings))
+
+    @property
+    def kind(self) -> ControllerKind:
+        """What controls the robot. Set it to switch from the next step on; a refusal raises."""
+        return self._kind
+
+    @kind.setter
+    def kind(self, kind: ControllerKind) -> None:
+        adjustment, t = Adjustment(kind, {}), self.estimate.stamp if self.estimate else 0.0
+        check_adjustment(adjustment, ())
+        self._tell_pilot(t, adjustment)
+        self._planner.receive(t, adjustment)
+        if self._kind == "policy" != kind:
+            self._planner.restart()
+        self._kind = kind
 
     def set_goal(self, goal: Goal) -> None:
         """Head for a joint, pose or trajectory goal. A refused one raises, and the last stays."""
@@ -94,16 +118,26 @@ class Controller:
         if self._repeats > self._task.derived.timeout * self._task.rate:
             self.guard.distrust(f"the time t has not advanced in {self._repeats} calls")
         if estimate is not None:
-            self.estimate = estimate
+            self.estimate = estimate = self._turns.marked(estimate)
             for aim in self._commander.receive(t, estimate):
                 self._planner.receive(t, aim)
-                self._tracker.receive(t, aim)
-            for message in (*self._planner.receive(t, estimate), estimate):
-                for command in self._tracker.receive(t, message):
-                    assert isinstance(command, Command)
-                    self.guard.accept(t, command)
+                self._tell_pilot(t, aim)
+            self._tell_pilot(t, estimate)
+            # It plans within the call, so it need not keep a plan ready while the policy acts.
+            if estimate.in_charge == "planner":
+                for message in (*self._planner.receive(t, estimate), estimate):
+                    for command in self._tracker.receive(t, message):
+                        self.guard.accept(t, command)
         if self.estimate is None:
             return np.zeros(self._task.robot.m)
         to_drive, applied = self.guard.act(t, self.estimate)
         self._observer.apply(applied)
         return to_drive
+
+    def _tell_pilot(self, t: float, message: Message) -> None:
+        for answer in self._pilot.receive(t, message) if self._pilot else ():
+            if isinstance(answer, Command):
+                self.guard.accept(t, answer)
+            elif isinstance(answer, Turn):
+                self._turns.grant(answer)
+                self._planner.receive(t, answer)

@@ -1,32 +1,39 @@
 """Cuts announced episodes out of the tape, and fits local models to them."""
 
 import math
+from collections import deque
 
 import numpy as np
 
 from poise.core.errors import InputError
 from poise.core.messages import Episode, LocalModels
 from poise.fitting.local import LocalFitter
-from poise.fitting.transitions import transitions_of
+from poise.fitting.transitions import Transitions, transitions_of
 from poise.loop.tape import Tape
-from poise.model.robot import Robot
+from poise.tasks.task import Task
 
 LONGEST_EPISODE = 30.0
 """Seconds."""
-_MOST_STEPS, _MOST_CONDITIONS, _MOST_WAITING = 1000, 32, 100
+LONGEST_GAP = 10
+"""In periods: a longer gap in the measurements would be filled with guesses."""
+_MOST_STEPS, _MOST_SAMPLES, _MOST_WAITING = 1000, 1000, 100
+_SAMPLES, _CONDITIONS = 5, 32
 # A start further ahead than this is a stamp from another clock.
 _LATEST_START = 600.0
-# In periods: a longer gap in the measurements would be filled with guesses.
-_LONGEST_GAP = 10
 
 
 class Episodes:
-    """Keeps each condition's last rollouts. An episode with another `dt` starts them all anew."""
+    """Keeps the last rollouts, and so forgets old conditions. Another `dt` starts all anew."""
 
-    def __init__(self, robot: Robot, period: float, tape: Tape) -> None:
-        self._robot, self._period, self._tape = robot, period, tape
-        self._fitter, self._dt = LocalFitter(robot), 0.0
-        self._conditions: set[tuple[int, int]] = set()
+    def __init__(self, task: Task, tape: Tape) -> None:
+        self._robot, self._period, self._tape = task.robot, 1 / task.rate, tape
+        self._samples, self._dt = task.settings.learning.samples or _SAMPLES, 0.0
+        self._worth = task.settings.learning.prior_worth
+        room = self._samples * max(task.settings.learning.conditions or 0, _CONDITIONS)
+        self._rollouts = deque[tuple[tuple[int, int], Transitions]](maxlen=room)
+        self._fitters: dict[int, LocalFitter] = {}
+        self._unfitted: dict[int, Episode] = {}
+        self._more = False
         self.waiting: list[Episode] = []
         """In the order in which they end."""
 
@@ -43,36 +50,56 @@ class Episodes:
                 f"The episode's stamp is {episode.stamp - now:+.3g} s from now on the robot's "
                 "clock. Leave the stamp at zero to start at once."
             )
+        if not 0 <= episode.samples <= _MOST_SAMPLES:
+            raise InputError(f"samples is at most {_MOST_SAMPLES}, not {episode.samples}.")
         if len(self.waiting) >= _MOST_WAITING:
             raise InputError(f"{_MOST_WAITING} episodes are waiting already.")
         self.waiting = sorted([*self.waiting, episode], key=self._end)
 
     def take_passed(self) -> Episode | None:
         """Return the next episode, once the tape holds its end."""
-        passed = self.waiting and self._tape.end >= self._end(self.waiting[0])
-        return self.waiting.pop(0) if passed else None
+        if not self.waiting or self._tape.end < self._end(self.waiting[0]):
+            return None
+        self._more = self.waiting[0].more
+        return self.waiting.pop(0)
 
-    def fit(self, episode: Episode) -> LocalModels:
-        """Return its condition's models with this episode added, or raise `InputError`."""
-        log, key = (
-            self._tape.log(episode.stamp - self._period / 2),
-            (episode.condition, episode.steps),
-        )
+    def keep(self, episode: Episode) -> None:
+        """Cut out an episode that has passed, or raise `InputError`."""
+        log = self._tape.log(episode.stamp - self._period / 2)
+        # A fitter that lags has more on its tape, and a gap in that does no harm.
+        end = episode.stamp + episode.steps * episode.dt
         if (
             log is None
             or log.times[0] > episode.stamp + 1.5 * self._period
             or log.duration < (episode.steps - 1e-6) * episode.dt
-            or np.diff(log.times).max() > _LONGEST_GAP * self._period
+            or np.diff(log.times)[log.times[:-1] < end].max(initial=0.0)
+            > LONGEST_GAP * self._period
         ):
             raise InputError("the robot was held or not measured during some of it.")
         if not math.isclose(episode.dt, self._dt, rel_tol=1e-6):
-            self._fitter, self._dt, self._conditions = LocalFitter(self._robot), episode.dt, set()
-        if len(self._conditions | {key}) > _MOST_CONDITIONS:
-            raise InputError(f"there are {_MOST_CONDITIONS} conditions already.")
-        self._conditions.add(key)
-        self._fitter.add(transitions_of([log], episode.dt)[: episode.steps], key)
-        stamp = episode.stamp + episode.steps * episode.dt
-        return self._fitter.fit(key).message(stamp, episode.condition)
+            self._rollouts.clear()
+            self._dt, self._unfitted = episode.dt, {}
+        rollout = transitions_of([log], episode.dt)[: episode.steps]
+        self._rollouts.append(((episode.condition, episode.steps), rollout))
+        self._fitters, self._unfitted[episode.condition] = {}, episode
+        if len(self._unfitted) > len(self._rollouts):
+            del self._unfitted[next(iter(self._unfitted))]
+
+    def take_due(self) -> Episode | None:
+        """Return the last episode of a condition that needs new models, once its round is over."""
+        due = self._unfitted and not self._more
+        return self._unfitted.pop(next(iter(self._unfitted))) if due else None
+
+    def fit(self, episode: Episode) -> LocalModels:
+        """Return the models of its condition, or raise `InputError`."""
+        samples = episode.samples or self._samples
+        if samples not in self._fitters:
+            fitter = LocalFitter(self._robot, samples=samples, worth=self._worth)
+            for key, rollout in self._rollouts:
+                fitter.add(rollout, key)
+            self._fitters[samples] = fitter
+        fitted = self._fitters[samples].fit((episode.condition, episode.steps))
+        return fitted.message(episode.stamp + episode.steps * episode.dt, episode.condition)
 
     def _end(self, episode: Episode) -> float:
         # The rollout begins at the measurement nearest to the stamp.

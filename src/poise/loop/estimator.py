@@ -6,10 +6,21 @@ from itertools import compress
 import numpy as np
 
 from poise.control.reach import Reach
+from poise.core.arrays import Array
 from poise.core.component import Component, Health
-from poise.core.messages import Applied, Estimate, Measurement, Message, Model, ModelInUse
+from poise.core.messages import (
+    Adjustment,
+    Applied,
+    Estimate,
+    Measurement,
+    Message,
+    Model,
+    ModelInUse,
+    Turn,
+)
 from poise.estimation.observer import Observer
 from poise.estimation.plausibility import Plausibility
+from poise.loop.turns import Turns
 from poise.tasks.task import Task
 
 # The mean squared innovation over its predicted variance is 1 if the filter is consistent.
@@ -30,14 +41,16 @@ def observer_for(task: Task, *, guards: bool = False) -> Observer:
 
 
 class Estimator(Component):
-    """Takes each new model, and says which is in use.
+    """Takes each new model, and says which is in use and who is in charge.
 
     A model that is far heavier than the robot makes the loop unstable sooner than a fitter could
     tell, as when a payload is put down. So at a surprise, such a model gives way to the task's.
+    A model that comes during a tryout waits for its end.
     """
 
-    def __init__(self, task: Task) -> None:
-        self._observer = observer_for(task)
+    def __init__(self, task: Task, piloted: bool = False) -> None:
+        self._observer, self._turns = observer_for(task), Turns(1 / task.rate, piloted)
+        self._waiting: tuple[Model, Array] | None = None
         self._derived, self._own = task.derived, task.derived.envelope.robot
         self._names, self._timeout = task.robot.joint_names, task.derived.timeout
         self._model, self._announced, self._startles = _OWN, 0.0, 0
@@ -46,18 +59,30 @@ class Estimator(Component):
     def receive(self, t: float, message: Message) -> Sequence[Message]:
         if isinstance(message, Applied):
             self._observer.apply(message)
+        elif isinstance(message, Turn):
+            self._turns.grant(message)
+        elif isinstance(message, Adjustment) and message.controller != "policy":
+            self._turns.revoke()
         elif isinstance(message, Model):
-            values = self._derived.values_for(message)
-            if message.stamp != self._model.stamp:
-                self._observer.remodel(message.stamp, values)
-                self._model = message
+            self._waiting = message, self._derived.values_for(message)
+            self._remodel()
         elif isinstance(message, Measurement) and (estimate := self._observer.observe(message)):
+            estimate = self._turns.marked(estimate)
             self._watch(estimate)
+            model = self._model if estimate.model_stamp else _OWN
+            self._remodel()
             if estimate.model_stamp == self._announced:
                 return (estimate,)
             self._announced = estimate.model_stamp
-            return ModelInUse(self._model if estimate.model_stamp else _OWN), estimate
+            return ModelInUse(model), estimate
         return ()
+
+    def _remodel(self) -> None:
+        if self._waiting and not self._turns.in_tryout:
+            (model, values), self._waiting = self._waiting, None
+            if model.stamp != self._model.stamp:
+                self._observer.remodel(model.stamp, values)
+                self._model = model
 
     def _watch(self, estimate: Estimate) -> None:
         surprise, own = self._observer.filter.surprise, self._own

@@ -2,7 +2,8 @@
 
 import logging
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -22,6 +23,8 @@ from poise.tasks.task import Task
 _EAGER_FITS, _LONGEST_PAUSE = 8, 16
 # An error this many times the worst that those fits met is news, and ends the pause.
 _NEWS = 2.0
+# Seconds between a round's local models: in one burst, they would crowd out the loop's datagrams.
+_SPACING = 0.04
 
 _log = logging.getLogger(__name__)
 
@@ -33,15 +36,17 @@ class Fitter(Component):
     not modelled as rigid bodies gets no corrections.
     """
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Task, *, corrects: bool = True) -> None:
+        """Unless it `corrects`, it only fits local models."""
         self._derived, period = task.derived, 1 / task.rate
         self._own = self._model = own = task.robot.with_parameters()
-        self._corrects = isinstance(own.form, RigidBody)
+        self._corrects = corrects and isinstance(own.form, RigidBody)
         channels = 1 + task.settings.sensors.velocity
         noise = task.derived.tuning.sensor_deviation.reshape(2, -1)[:channels]
         self._rig = Rig(own, task.frame, period, noise)
         self._tape = Tape(task, self._rig.longest + LONGEST_EPISODE)
-        self._episodes = Episodes(task.robot, period, self._tape)
+        self._episodes = Episodes(task, self._tape)
+        self._sent_at = -math.inf
         self._since = self._looked_at = self._fitted_at = self._tripped_at = -math.inf
         self._tripped, self._warning = False, ""
         self._failures, self._error, self._worst = 0, 0.0, 0.0
@@ -66,7 +71,7 @@ class Fitter(Component):
                 self._episodes.waiting.clear()
             if self._tripped:
                 self._since = self._tripped_at = self._tape.end
-            return [*self._correction(message.stamp), *self._local_models()]
+            return [*self._correction(message.stamp), *self._local_models(t)]
         return ()
 
     def health(self) -> Health:
@@ -129,16 +134,24 @@ class Fitter(Component):
         trial = None if log is None else Trial(self._rig, log)
         return trial if trial and trial.usable else None
 
-    def _local_models(self) -> Sequence[Message]:
-        if (episode := self._episodes.take_passed()) is None:
+    def _local_models(self, t: float) -> Sequence[Message]:
+        if (episode := self._episodes.take_passed()) is not None:
+            with self._leaving_out(episode):
+                if self._tripped_at >= episode.stamp:
+                    raise InputError("the guard had tripped.")
+                self._episodes.keep(episode)
+                self._counts["episodes"] += 1
+        if 0 <= t - self._sent_at < _SPACING or (episode := self._episodes.take_due()) is None:
             return ()
+        self._sent_at = t
+        with self._leaving_out(episode):
+            return (self._episodes.fit(episode),)
+        return ()
+
+    @contextmanager
+    def _leaving_out(self, episode: Episode) -> Iterator[None]:
         try:
-            if self._tripped_at >= episode.stamp:
-                raise InputError("the guard had tripped.")
-            models = self._episodes.fit(episode)
+            yield
         except (InputError, np.linalg.LinAlgError) as error:
             self._warning = f"An episode of condition {episode.condition} was left out: {error}"
             _log.warning(self._warning)
-            return ()
-        self._counts["episodes"] += 1
-        return (models,)

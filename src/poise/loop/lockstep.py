@@ -9,7 +9,7 @@ from poise.core.component import Component
 from poise.core.errors import InputError
 from poise.core.messages import LocalModels, Message, Model, Plan, Status
 from poise.core.stamps import to_nanoseconds, to_seconds
-from poise.loop.wiring import PARTS, Part, Setup, parts_for
+from poise.loop.wiring import PARTS, Part, Setup, parts_for, switchable_parts
 
 # Periods for which an episode waits for its first command.
 PATIENCE = 20
@@ -44,7 +44,7 @@ class Lockstep:
     """The parts of the loop, a period at a time. A plan arrives one period late."""
 
     def __init__(self, setup: Setup, parts: Sequence[Part] | None = None) -> None:
-        parts = parts or parts_for(setup)
+        parts = parts or switchable_parts(setup)
         self._period, self._ticks, self._parts = 1 / setup.task.rate, count(), parts
         self._now = 0.0
         self._closing = ExitStack()
@@ -80,9 +80,13 @@ def run_episode(
     setup: Setup,
     watch: Callable[[Message], None] | None = None,
     parts: Sequence[Part] | None = None,
+    warn: Callable[[str], None] | None = None,
 ) -> Status:
-    """Return the last status of one episode. `watch` sees every message."""
-    with Lockstep(setup, parts) as loop:
+    """Return the last status of one episode. `watch` sees every message.
+
+    `warn` is told if a policy has met inputs that are far from its training.
+    """
+    with Lockstep(setup, parts or parts_for(setup)) as loop:
         while True:
             sent = loop.step()
             if watch is not None:
@@ -92,6 +96,9 @@ def run_episode(
                 if not isinstance(message, Status):
                     continue
                 if message.verdict != "running":
+                    pilot = loop.components.get("policy", Component())
+                    if warn is not None and (warning := pilot.health().warning):
+                        warn(warning)
                     return message
                 if message.guard == "waiting" and message.stamp * setup.task.rate > PATIENCE:
                     raise InputError(

@@ -18,10 +18,13 @@ from poise.core.messages import (
     Message,
     Model,
     ModelInUse,
+    Status,
+    Turn,
 )
 from poise.core.tally import Tally
 from poise.core.targets import Target
 from poise.loop.handover import Handover
+from poise.loop.turns import NO_POLICY
 from poise.model.settings import check_names
 from poise.tasks.task import Task
 
@@ -50,6 +53,9 @@ class Planner(Component):
     A plan that is `late` reaches the tracker after the command for its estimate has gone out, so
     it begins one period after that estimate. A new model is taken with the first estimate that is
     made with it, as a disturbance means nothing without its model. It gets a plan at once.
+
+    It plans on while the policy is in charge, so that it can take over in any period. It does so
+    when the guard trips: after a reset, a policy would set off from wherever the robot has stopped.
     """
 
     def __init__(
@@ -57,7 +63,8 @@ class Planner(Component):
     ) -> None:
         self._robot, period = task.robot, 1 / task.rate
         check_adjustment(Adjustment(kind, {}), ())
-        self._mpc = MPC(task.running_problem, task.derived.iterations, kind)
+        self._mpc = MPC(task.running_problem, task.derived.iterations)
+        self._adjustment, self._obstacle = Adjustment(kind, {}), "" if task.policy else NO_POLICY
         self._lead = period if late else 0.0
         self._interval = task.derived.dt - min(period, task.derived.dt) / 2
         self._planned_at, self._due = -math.inf, False
@@ -70,12 +77,24 @@ class Planner(Component):
         self._derived, self._models = task.derived, dict[float, Array]()
         self._own = task.running_problem.robot.parameters.values
         self._handover = Handover()
+        self._adjust(self._adjustment)
+
+    def restart(self) -> None:
+        """Forget the last plan, as estimates have been kept from it."""
+        self._mpc.restart()
+        self._due = True
 
     def receive(self, t: float, message: Message) -> Sequence[Message]:
         if isinstance(message, Aim):
             self._new_target = message.target
         elif isinstance(message, Adjustment):
             self._adjust(message)
+        elif isinstance(message, Turn):
+            self._obstacle = message.obstacle
+        elif isinstance(message, Status):
+            if message.guard == "tripped" and self._adjustment.controller == "policy":
+                self._adjust(Adjustment("mpc", self._adjustment.weights))
+                return (self._adjustment,)
         elif isinstance(message, Model):
             self._keep(message)
         elif isinstance(message, ModelInUse) and message.model.stamp:
@@ -88,13 +107,17 @@ class Planner(Component):
     def health(self) -> Health:
         failures, self._failures = self._failures, 0
         error = f"{failures} plans were not finite" if failures else ""
-        iterations = self._iterations.take().mean
-        return Health({"controller": self._mpc.kind, "iterations": iterations}, error=error)
+        controller, iterations = self._adjustment.controller, self._iterations.take().mean
+        return Health({"controller": controller, "iterations": iterations}, error=error)
 
     def _adjust(self, adjustment: Adjustment) -> None:
         check_adjustment(adjustment, self._names)
+        piloted = adjustment.controller == "policy"
+        if piloted and self._adjustment.controller != "policy" and self._obstacle:
+            raise InputError(f"The policy cannot take over: {self._obstacle}")
         factors = [adjustment.weights.get(name, 1.0) for name in self._names]
-        self._mpc.kind, self._wanted = adjustment.controller, np.log(factors)
+        self._adjustment, self._wanted = adjustment, np.log(factors)
+        self._mpc.kind = "mpc" if piloted else adjustment.controller
 
     def _keep(self, model: Model) -> None:
         values = self._derived.values_for(model)

@@ -15,7 +15,8 @@ from poise.tasks.task import Task
 class Tracker(Component):
     """Answers each estimate from the newest plan that has begun, until that plan expires.
 
-    With no such plan it sends nothing, and the guard takes over.
+    With no such plan it sends nothing, and the guard takes over. Nor does it answer while the
+    policy is in charge.
     """
 
     def __init__(self, task: Task) -> None:
@@ -63,7 +64,7 @@ class Tracker(Component):
         estimate = self._handover.under(self._model_stamp, estimate)
         age = now - self._began
         self._planless = not -early <= age <= self._lifetime
-        if self._planless:
+        if self._planless or estimate.in_charge != "planner":
             return ()
         if estimate.held:
             now, self._held_at = self._began, now

@@ -4,8 +4,10 @@ Both runners read this: the lockstep runner passes messages by direct calls, and
 node for each part with a topic for each type of message.
 """
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 
 from poise.core.component import Component
 from poise.core.messages import (
@@ -28,7 +30,10 @@ from poise.core.messages import (
     Status,
     Stop,
     TrajectoryGoal,
+    Tryout,
+    Turn,
 )
+from poise.core.targets import JointTarget, Target
 from poise.loop.commander import Commander
 from poise.loop.estimator import Estimator
 from poise.loop.pilot import Pilot
@@ -47,6 +52,15 @@ class Setup:
     gui: bool = False
     take: int = 0
     """Another take has the same start, goal and simulated robot, and other noise."""
+    learning: bool = False
+    """Whether a learner uses the loop. It then has a place for a policy, and keeps its model."""
+
+    @property
+    def target(self) -> Target:
+        """The first goal. A robot that waits for a learner stays at its start."""
+        if self.learning:
+            return JointTarget(self.task.resting_start(self.seed))
+        return self.task.draw_goal(self.seed)
 
 
 @dataclass(frozen=True)
@@ -68,19 +82,24 @@ def _plant(setup: Setup) -> Component:
     # Imported here, so that only the plant's process loads PyBullet.
     from poise.loop.simulation import Simulation
 
-    return Simulation(setup.task, setup.seed, setup.gui, setup.take)
-
-
-def _pilot(setup: Setup) -> Component:
     task = setup.task
-    return Pilot(task, task.draw_goal(setup.seed), (setup.seed, setup.take))
+    if setup.learning:
+        task = copy(task)
+        # It is not one episode, and so gets no verdict.
+        task.derived = replace(task.derived, duration=math.inf)
+    return Simulation(task, setup.seed, setup.gui, setup.take)
+
+
+def _pilot(setup: Setup) -> Pilot:
+    task, in_charge = setup.task, setup.controller == "policy"
+    return Pilot(task, setup.target, (setup.seed, setup.take), in_charge=in_charge)
 
 
 def _fitter(setup: Setup) -> Component:
     # Imported here, so that a loop without it starts no later.
     from poise.loop.fitter import Fitter
 
-    return Fitter(setup.task)
+    return Fitter(setup.task, corrects=not setup.learning)
 
 
 PARTS = (
@@ -93,15 +112,15 @@ PARTS = (
     ),
     Part(
         "estimator",
-        lambda setup: Estimator(setup.task),
-        inputs=(Measurement, Applied, Model),
+        lambda setup: Estimator(setup.task, setup.controller == "policy"),
+        inputs=(Measurement, Applied, Model, Turn, Adjustment),
         outputs=(Estimate, ModelInUse),
     ),
     Part(
         "planner",
-        lambda setup: Planner(setup.task, setup.task.draw_goal(setup.seed), setup.controller),
-        inputs=(Estimate, Aim, Adjustment, Model, ModelInUse),
-        outputs=(Plan,),
+        lambda setup: Planner(setup.task, setup.target, setup.controller),
+        inputs=(Estimate, Aim, Adjustment, Model, ModelInUse, Turn, Status),
+        outputs=(Plan, Adjustment),
     ),
     Part(
         "tracker",
@@ -111,7 +130,7 @@ PARTS = (
     ),
     Part(
         "commander",
-        lambda setup: Commander(setup.task, setup.task.draw_goal(setup.seed)),
+        lambda setup: Commander(setup.task, setup.target),
         inputs=(Estimate, Status, JointGoal, PoseGoal, TrajectoryGoal),
         outputs=(Aim,),
     ),
@@ -125,12 +144,26 @@ FITTER = Part(
     background=True,
 )
 ALL_PARTS = (*PARTS, FITTER)
-POLICY = Part("policy", _pilot, inputs=(Estimate, Aim, Policy), outputs=(Command,))
+POLICY = Part(
+    "policy",
+    lambda setup: _pilot(setup).prepare(),
+    inputs=(Estimate, Aim, Adjustment, Policy, Tryout),
+    outputs=(Command, Turn),
+)
+KNOWN_PARTS = (*ALL_PARTS, POLICY)
 
 
 def parts_for(setup: Setup, fitter: bool = False) -> tuple[Part, ...]:
-    """Return the loop of the setup's controller."""
+    """Return only what the setup's controller needs, for a loop that stays with it."""
     parts = ALL_PARTS if fitter else PARTS
     if setup.controller != "policy":
         return parts
-    return (*(part for part in parts if part.name not in ("planner", "tracker")), POLICY)
+    others = (part for part in parts if part.name not in ("planner", "tracker"))
+    return (*others, replace(POLICY, build=_pilot))
+
+
+def switchable_parts(setup: Setup, fitter: bool = False) -> tuple[Part, ...]:
+    """Return the planner's loop, with the policy's part beside it if there is or will be one."""
+    parts = ALL_PARTS if fitter else PARTS
+    wanted = setup.task.policy or setup.learning or setup.controller == "policy"
+    return (*parts, POLICY) if wanted else parts

@@ -1,13 +1,14 @@
 """A policy's efforts, on the compiled path."""
 
 from abc import ABC, abstractmethod
+from typing import get_args
 
 import numpy as np
 
 from poise.compiler.primitives import run
 from poise.compiler.routine import bind, compiled
 from poise.core.arrays import Array
-from poise.core.laws import Law, Network, Schedule
+from poise.core.laws import InputKind, Law, Network, Schedule
 from poise.model.robot import Robot
 from poise.policies.forward import Layers, forward, layers_of
 from poise.policies.inputs import input_names, inputs_kernel
@@ -26,6 +27,15 @@ class Actor(ABC):
 
 def actor_of(law: Law, robot: Robot, frame: str) -> Actor:
     return NetworkActor(law, robot, frame) if isinstance(law, Network) else _Timed(law, robot)
+
+
+def load_kernels(robot: Robot, frame: str) -> None:
+    """Load all the machine code that any policy of this robot may need."""
+    noise, levels = np.eye(robot.m), np.zeros((0, robot.m))
+    for kind in get_args(InputKind):
+        ones = np.ones(len(input_names(robot, frame, kind)))
+        head = (np.zeros((len(ones), robot.m)),), (np.zeros(robot.m),)
+        NetworkActor(Network(kind, ones, ones, *head, noise, levels, False), robot, frame)
 
 
 class NetworkActor(Actor):

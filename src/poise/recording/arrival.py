@@ -1,19 +1,23 @@
 """Restores the order in which a ROS 2 estimator got its messages.
 
 The recorder hears each topic by a link of its own. But an estimate has the stamp of the
-measurement that it answers, and names its model and the last applied effort that came before.
+measurement that it answers, and names its model, its turn and the last effort that came before.
 """
 
+import math
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import TypeVar
 
-from poise.core.messages import Applied, Estimate, Measurement, Message, Model, ModelInUse
+from poise.core.messages import Applied, Estimate, Measurement, Message, Model, ModelInUse, Turn
 
 # How many messages an estimate and its inputs may lie apart in the file: seconds, at 200 Hz.
 _WINDOW = 2000
 _MODELS_KEPT = 100
+
+# A tryout ends with the estimate that says so.
+_TURNS = {"planner": 0.0, "policy": math.inf, "tryout": 1e9}
 
 _Input = TypeVar("_Input", Measurement, Applied)
 
@@ -47,6 +51,7 @@ class _Inputs:
         self.efforts = deque[Applied](maxlen=5 * _WINDOW)
         self.models = deque[Model](maxlen=_MODELS_KEPT)
         self._last: Estimate | None = None
+        self._turn = Turn(0.0, 0.0)
 
     def ending_with(self, message: Message) -> Iterator[Message]:
         if isinstance(message, Estimate):
@@ -55,6 +60,10 @@ class _Inputs:
                 yield from _take_through(self.efforts, message.applied_at)
             if message.model_stamp not in (0.0, last and last.model_stamp):
                 yield from [each for each in self.models if each.stamp == message.model_stamp][-1:]
+            turn = Turn(message.turn_began, _TURNS[message.in_charge])
+            if turn != self._turn:
+                self._turn = turn
+                yield turn
             yield from self._measurements_for(message)
             self._last = message
         yield message

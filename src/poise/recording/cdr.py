@@ -16,6 +16,8 @@ from poise.wire.channels import CHANNELS
 from poise.wire.convert import Converter
 
 STRING = "std_msgs/msg/String"
+# Stamps of zero, and who is in charge.
+_NEWER: dict[type, bytes] = {Plan: bytes(8), Estimate: bytes(16) + b"\x08\0\0\0planner\0"}
 
 
 @cache
@@ -42,8 +44,8 @@ def deserialize(converter: Converter, kind: type, data: bytes) -> Message:
 
 
 def from_format_1(kind: type, data: bytes) -> bytes:
-    """Return a message of format 1, whose estimates and plans lack the last field: a zero stamp."""
-    return data + bytes(-len(data) % 4 + 8) if kind in (Estimate, Plan) else data
+    """Return a message of format 1, whose estimates and plans lack their last fields."""
+    return data + bytes(-len(data) % 4) + _NEWER[kind] if kind in _NEWER else data
 
 
 def serialize_text(text: str) -> bytes:

@@ -14,7 +14,7 @@ from pydantic import Base64Bytes, BaseModel, NonNegativeInt, ValidationError
 
 from poise.core.errors import InputError, located
 from poise.core.messages import ControllerKind
-from poise.loop.wiring import Setup
+from poise.loop.wiring import Part, Setup, parts_for
 from poise.model.document import is_plain
 from poise.plants.settings import read_scene
 from poise.tasks.learned import Learned
@@ -50,8 +50,10 @@ class Manifest(BaseModel):
     scene: str | None
     residuals: dict[int, str]
     """For each Python term's index in `settings.cost`, the text of its file."""
+    parts: tuple[str, ...] = ("estimator", "planner", "tracker")
+    """The names of the loop's parts."""
     learned: Base64Bytes | None = None
-    """The file of the model that the loop started with, unless that is the URDF's."""
+    """The file of the model and policy that the loop started with, unless that is the URDF's."""
 
 
 def versions() -> dict[str, str]:
@@ -60,7 +62,9 @@ def versions() -> dict[str, str]:
     return {"python": platform.python_version(), "machine": platform.machine(), **found}
 
 
-def describe(setup: Setup, runner: Runner, topics: Mapping[str, str]) -> str:
+def describe(
+    setup: Setup, runner: Runner, topics: Mapping[str, str], parts: Sequence[Part] = ()
+) -> str:
     """Return the manifest of `setup` as JSON."""
     task, settings, learned = setup.task, setup.task.settings, setup.task.learned
     residuals = {
@@ -81,6 +85,7 @@ def describe(setup: Setup, runner: Runner, topics: Mapping[str, str]) -> str:
         simulator_urdf=settings.simulator.urdf and task.simulated_tree.description,
         scene=read_scene(task.scene).description if task.scene else None,
         residuals=residuals,
+        parts=tuple(part.name for part in parts or parts_for(setup)),
         learned=base64.b64encode(learned.to_bytes()) if learned else None,
     ).model_dump_json()
 

@@ -1,10 +1,11 @@
-"""Feeds a recording through the estimator, the planner and the tracker again."""
+"""Feeds a recording through the estimator, the planner, the tracker and the policy again."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import get_args
 
+from poise.core.component import Component
 from poise.core.errors import InputError, located
 from poise.core.messages import (
     Adjustment,
@@ -18,16 +19,19 @@ from poise.core.messages import (
     Model,
     ModelInUse,
     Plan,
+    Policy,
+    Tryout,
+    Turn,
 )
 from poise.loop.lockstep import Exchange
-from poise.loop.wiring import PARTS, Setup
+from poise.loop.wiring import KNOWN_PARTS, Setup, parts_for
 from poise.recording.arrival import in_order_of_arrival
 from poise.recording.differences import Comparison, Differences, Output
 from poise.recording.manifest import Manifest, Runner, restored_task, versions
 from poise.recording.reader import Recording
 
-_PARTS = ("estimator", "planner", "tracker")
-_INPUTS = (Measurement, Applied, Aim, Adjustment, Model, ModelInUse)
+_PARTS = ("estimator", "planner", "tracker", "policy")
+_INPUTS = (Measurement, Applied, Aim, Adjustment, Model, ModelInUse, Policy, Tryout)
 
 
 @dataclass(frozen=True)
@@ -69,7 +73,8 @@ def replay(
     if manifest.runner == "ros":
         messages = in_order_of_arrival(messages)
     with located(path), restored_task(manifest, overrides, run_python) as task:
-        run = _Run(Setup(task, manifest.seed, controller or manifest.controller), controller)
+        setup = Setup(task, manifest.seed, controller or manifest.controller)
+        run = _Run(setup, manifest, controller)
         run.feed(messages)
         if run.start is None:
             raise InputError("is empty: it holds no measurement that the estimator answered.")
@@ -88,11 +93,17 @@ def replay(
 
 
 class _Run:
-    """The three components, with the lockstep runner's timing."""
+    """The components, with the lockstep runner's timing."""
 
-    def __init__(self, setup: Setup, controller: ControllerKind | None) -> None:
-        parts = {part.name: part.build(setup) for part in PARTS if part.name in _PARTS}
-        self._exchange, self._controller = Exchange(parts), controller
+    def __init__(self, setup: Setup, manifest: Manifest, controller: ControllerKind | None) -> None:
+        names = [part.name for part in parts_for(setup)] if controller else manifest.parts
+        parts = [part for part in KNOWN_PARTS if part.name in _PARTS and part.name in names]
+        components = {part.name: part.build(setup) for part in parts}
+        self._estimator = components.get("estimator", Component())
+        if manifest.runner == "ros":
+            # When a turn began there was a matter of timing, which only the estimates tell.
+            parts[0] = replace(parts[0], inputs=(Measurement, Applied, Model))
+        self._exchange, self._controller = Exchange(components, parts), controller
         self.comparisons = {kind: Comparison() for kind in (Estimate, Plan, Command)}
         self.start: float | None = None
         self.now, self.refused, self.saw_release = 0.0, 0, False
@@ -104,6 +115,10 @@ class _Run:
                 if self.start is not None:
                     self.comparisons[type(message)].add_recorded(message)
                     self.saw_release |= isinstance(message, Estimate) and message.held
+                continue
+            if isinstance(message, Turn):
+                if self._controller is None:
+                    self._estimator.receive(self.now, message)
                 continue
             if isinstance(message, Measurement):
                 self.now = message.stamp

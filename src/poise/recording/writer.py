@@ -12,7 +12,7 @@ from rosbags.rosbag2 import StoragePlugin, Writer, WriterError
 from poise.core.errors import InputError
 from poise.core.messages import Measurement, Message
 from poise.core.stamps import to_nanoseconds
-from poise.loop.wiring import Setup
+from poise.loop.wiring import Part, Setup
 from poise.recording import manifest
 from poise.recording.cdr import STRING, serialize, serialize_text, typestore
 from poise.wire.channels import CHANNELS
@@ -108,12 +108,14 @@ class Bag:
 class LockstepRecorder:
     """Records the messages of a lockstep loop, each at the simulated time at which it was sent."""
 
-    def __init__(self, setup: Setup, folder: Path) -> None:
+    def __init__(self, setup: Setup, folder: Path, parts: Sequence[Part] = ()) -> None:
+        """`parts` are the loop's, unless it has only those that its controller needs."""
         self._converter, self._time_ns = Converter.of(setup.task.robot.tree), 0
         channels = [channel for channel in dict.fromkeys(CHANNELS.values()) if channel.fill]
         self._topics = {channel.name: f"/{channel.name}" for channel in channels}
         streams = [Stream(self._topics[channel.name], channel.type_name) for channel in channels]
-        self._bag = Bag(folder, streams, manifest.describe(setup, "lockstep", self._topics), 0)
+        text = manifest.describe(setup, "lockstep", self._topics, parts)
+        self._bag = Bag(folder, streams, text, 0)
 
     def write(self, message: Message) -> None:
         # Each period begins with a measurement.

@@ -1,4 +1,4 @@
-"""Logs the verdict and any guard trip, for a node that has no status line above it."""
+"""Logs the verdict, a guard trip or a policy's warning, for a node with no status line above it."""
 
 import logging
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from poise.core.component import Component, Health
 from poise.core.messages import Message, Status
-from poise.loop.wiring import Part
+from poise.loop.wiring import POLICY, Part
 from poise.ros.status_line import describe
 
 _log = logging.getLogger(__name__)
@@ -14,7 +14,7 @@ _log = logging.getLogger(__name__)
 
 def announcing(part: Part) -> Part:
     """Return `part`, with a component that also logs each new outcome that it reports."""
-    if Status not in part.outputs:
+    if Status not in part.outputs and part is not POLICY:
         return part
     return replace(part, build=lambda setup: _Announcer(part.build(setup)))
 
@@ -23,6 +23,7 @@ class _Announcer(Component):
     def __init__(self, component: Component) -> None:
         self._component = component
         self._outcome = ("running", "")
+        self._warning = ""
 
     def receive(self, t: float, message: Message) -> Sequence[Message]:
         return self._component.receive(t, message)
@@ -36,7 +37,11 @@ class _Announcer(Component):
         return messages
 
     def health(self) -> Health:
-        return self._component.health()
+        health = self._component.health()
+        if health.warning and not self._warning:
+            _log.warning(health.warning)
+        self._warning = health.warning
+        return health
 
     def close(self) -> None:
         self._component.close()

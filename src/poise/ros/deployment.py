@@ -11,7 +11,8 @@ from filelock import FileLock, Timeout
 from poise.core.errors import InputError, unknown_name
 from poise.core.folders import check_new_folder
 from poise.core.messages import Command
-from poise.loop.wiring import ALL_PARTS, FITTER, PARTS, Part, Setup
+from poise.loop.turns import NO_POLICY
+from poise.loop.wiring import ALL_PARTS, FITTER, KNOWN_PARTS, PARTS, Part, Setup, switchable_parts
 from poise.ros.environment import ros_cache
 from poise.ros.overrides import check_overrides
 from poise.ros.recorder import HEARING, record
@@ -25,14 +26,16 @@ _RECORDERS_HEAD_START = 15.0
 _log = logging.getLogger(__name__)
 
 
-def parts_named(names: str | None, fitter: bool = True) -> tuple[Part, ...]:
-    """Return the parts in a list such as "plant,tracker", or all of them for None."""
-    known = [part.name for part in ALL_PARTS]
-    wanted = known if names is None else [name.strip() for name in names.split(",")]
+def parts_named(names: str | None, setup: Setup, fitter: bool = True) -> tuple[Part, ...]:
+    """Return the parts in a list such as "plant,tracker", or for None all that `setup` can use."""
+    if names is None:
+        return switchable_parts(setup, fitter)
+    known = [part.name for part in KNOWN_PARTS]
+    wanted = [name.strip() for name in names.split(",")]
     for name in wanted:
         if name not in known:
             raise InputError(unknown_name("part", name, known))
-    parts = tuple(p for p in ALL_PARTS if p.name in wanted and (fitter or p is not FITTER))
+    parts = tuple(p for p in KNOWN_PARTS if p.name in wanted and (fitter or p is not FITTER))
     if not parts:
         raise InputError("The fitter is the only part, and it is left out. Name another part.")
     return parts
@@ -69,6 +72,8 @@ class Deployment:
     def check(self, setup: Setup) -> None:
         """Raise `InputError` for what can be seen to be wrong before any process starts."""
         domain()
+        if setup.controller == "policy" and setup.task.policy is None:
+            raise InputError(f"The controller cannot be 'policy': {NO_POLICY}")
         check_overrides(self._ros_arguments(self.parts[0].name), setup)
         if self.record:
             check_new_folder(self.record, "--record")

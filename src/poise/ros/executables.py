@@ -1,4 +1,4 @@
-"""What the executables of `poise_bringup` run. Both take a task and the options of `poise up`."""
+"""What the executables of `poise_bringup` run. `graph` and `node` take `poise up`'s options."""
 
 import argparse
 import json
@@ -45,11 +45,11 @@ def graph() -> None:
     _parser("graph").parse_args(arguments, options)
     from poise.ros.description import description_of, override_from_topic
 
-    deployment = _deployment(options, options.parts, options.fitter)
     if options.robot_from_topic:
         options.set.append(override_from_topic(options.namespace))
         arguments.append(f"--set={options.set[-1]}")
     setup = _setup(options)
+    deployment = _deployment(options, setup, options.parts, options.fitter)
     deployment.check(setup)
     tree = setup.task.robot.tree
     answer = {
@@ -72,10 +72,16 @@ def node() -> None:
     from poise.ros.deployment import RECORDER
 
     records = options.part == RECORDER and options.record
-    deployment = _deployment(options, None if records else options.part)
+    setup = _setup(options)
+    deployment = _deployment(options, setup, None if records else options.part)
     parts = tuple(map(announcing, deployment.parts))
     deployment = replace(deployment, parts=parts, more_arguments=options.ros_args)
-    deployment.run(options.part, _setup(options), parent)
+    deployment.run(options.part, setup, parent)
+
+
+def learn() -> None:
+    """Become `poise learn`, with the interpreter that the package was built for."""
+    os.execv(sys.executable, [sys.executable, "-m", "poise.cli", "learn", *sys.argv[1:]])
 
 
 def _parser(name: str) -> argparse.ArgumentParser:
@@ -83,7 +89,8 @@ def _parser(name: str) -> argparse.ArgumentParser:
     parser.add_argument("task", help="a bundled task's name, or a task file")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     parser.add_argument("--seed", type=_seed, default=0)
-    parser.add_argument("--controller", choices=("mpc", "lqr"), default="mpc")
+    parser.add_argument("--controller", choices=("mpc", "lqr", "policy"))
+    parser.add_argument("--learning", type=_boolean, default=False)
     parser.add_argument("--learned", type=Path, metavar="DIR")
     parser.add_argument("--gui", type=_boolean, default=False)
     parser.add_argument("--namespace", default="")
@@ -110,17 +117,18 @@ def _setup(options: argparse.Namespace) -> "Setup":
     from poise.tasks.task import load_task
 
     task = load_task(options.task, options.set, options.learned)
-    return Setup(task, options.seed, options.controller, options.gui)
+    controller = options.controller or ("mpc" if options.learning else task.controller)
+    return Setup(task, options.seed, controller, options.gui, learning=options.learning)
 
 
 def _deployment(
-    options: argparse.Namespace, parts: str | None, fitter: bool = True
+    options: argparse.Namespace, setup: "Setup", parts: str | None, fitter: bool = True
 ) -> "Deployment":
     from poise.ros.deployment import Deployment, parts_named
 
     return Deployment(
         options.namespace,
-        parts_named(parts, fitter),
+        parts_named(parts, setup, fitter),
         options.record,
         options.params_file,
         options.use_sim_time,

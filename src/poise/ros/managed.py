@@ -5,16 +5,29 @@ from typing import Any
 
 from builtin_interfaces.msg import Time
 from rclpy.lifecycle import LifecycleNodeMixin, LifecycleState, TransitionCallbackReturn
+from rclpy.parameter import Parameter
 from rosgraph_msgs.msg import Clock
 from std_srvs.srv import Trigger
 
 from poise.core.component import Component
 from poise.core.errors import InputError
-from poise.core.messages import Adjustment, Aim, Message, Model, ModelInUse, Reset, Stop
+from poise.core.messages import (
+    Adjustment,
+    Aim,
+    Message,
+    Model,
+    ModelInUse,
+    Policy,
+    Reset,
+    Stop,
+    Turn,
+)
+from poise.loop.turns import NO_POLICY
 from poise.loop.wiring import Part, Setup
 from poise.ros.diagnostics import Diagnostics
 from poise.ros.node import ComponentNode
 from poise.ros.parameters import declare_parameters
+from poise.ros.topics import TOPICS
 from poise.wire.convert import Converter
 
 _DONE = TransitionCallbackReturn.SUCCESS
@@ -28,10 +41,9 @@ class ManagedNode(LifecycleNodeMixin, ComponentNode):
     """
 
     def __init__(self, part: Part, setup: Setup, component: Component) -> None:
-        outputs = [*part.outputs, *({Adjustment} & set(part.inputs))]
         converter = Converter.of(setup.task.robot.tree)
         ComponentNode.__init__(
-            self, part.name, component, converter, part.inputs, outputs, part.background
+            self, part.name, component, converter, part.inputs, part.outputs, part.background
         )
         LifecycleNodeMixin.__init__(self)
         self._part, self._setup, self._built = part, setup, True
@@ -59,7 +71,10 @@ class ManagedNode(LifecycleNodeMixin, ComponentNode):
             answers = self.component.receive(t, message)
             self.diagnostics.note(message, time.perf_counter() - began if answers else None)
             self.send(answers)
-        if isinstance(message, Aim | Adjustment | Model | ModelInUse):
+            for answer in answers:
+                if isinstance(answer, Adjustment):
+                    self.set_parameters([Parameter("controller", value=answer.controller)])
+        if isinstance(message, Aim | Adjustment | Model | ModelInUse | Policy | Turn):
             self._standing[type(message)] = message
 
     def close(self) -> None:
@@ -106,8 +121,14 @@ class ManagedNode(LifecycleNodeMixin, ComponentNode):
         self.active = False
 
     def _adjust(self, adjustment: Adjustment) -> None:
+        if self.active and adjustment.controller == "policy":
+            self._check_policy_node()
         self.give(self.now(), adjustment)
         self.send([adjustment])
+
+    def _check_policy_node(self) -> None:
+        if not self.count_publishers(self.resolve_topic_name(TOPICS[Turn].name)):
+            raise InputError(f"The policy cannot take over: {NO_POLICY}")
 
     def _serve(self, name: str, message: Message, done: str) -> None:
         def answer(_: Any, response: Any) -> Any:

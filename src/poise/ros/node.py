@@ -14,7 +14,7 @@ from rclpy.signals import SignalHandlerOptions
 
 from poise.core.component import Component
 from poise.core.errors import InputError
-from poise.core.messages import Adjustment, Message
+from poise.core.messages import Message
 from poise.ros.polling import POLL_PERIOD, Polled, take_waiting
 from poise.ros.topics import TOPICS, Topic
 from poise.wire.convert import Converter
@@ -67,8 +67,8 @@ class ComponentNode(Node):
                 callback_group=group,
             )
             for kind, topic in TOPICS.items()
-            # An adjustment comes from the node's parameters, and is published only for the record.
-            if kind in inputs and kind is not Adjustment
+            # The planner's adjustments come from its own parameters.
+            if kind in inputs and kind not in outputs
         }
         if polled:
             self.every(POLL_PERIOD, self._poll)

@@ -11,7 +11,7 @@ from ruamel.yaml import YAML, YAMLError
 
 from poise.core.errors import InputError, located, unknown_name
 from poise.core.files import read_bytes
-from poise.loop.wiring import ALL_PARTS, Setup
+from poise.loop.wiring import KNOWN_PARTS, Setup
 from poise.model.settings import check_names
 from poise.ros.parameters import declarations
 
@@ -21,7 +21,7 @@ _LARGEST_FILE = 1_000_000
 
 def check_overrides(arguments: Sequence[str], setup: Setup) -> None:
     """Raise `InputError` for a misspelt node or parameter in ROS arguments or in their files."""
-    known = {f"poise_{part.name}": [*declarations(part, setup), *_BUILT_IN] for part in ALL_PARTS}
+    known = {f"poise_{part.name}": [*declarations(part, setup), *_BUILT_IN] for part in KNOWN_PARTS}
     remaps = [value for flag, value in pairwise(arguments) if flag in ("-r", "--remap")]
     namespace = next((r.removeprefix("__ns:=") for r in remaps if r.startswith("__ns:=")), "")
     for flag, value in pairwise(arguments):

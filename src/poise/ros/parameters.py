@@ -11,6 +11,7 @@ from rclpy.parameter import Parameter
 from poise.core.errors import InputError
 from poise.core.messages import Adjustment
 from poise.loop.planner import WEIGHT_RANGE, check_adjustment
+from poise.loop.turns import NO_POLICY
 from poise.loop.wiring import Part, Setup
 
 _WEIGHT = "weights."
@@ -30,10 +31,10 @@ def declarations(part: Part, setup: Setup) -> dict[str, Declaration]:
     found = {"autostart": fixed(True, "Whether the node configures and activates itself.")}
     if part.clocked:
         found["publish_clock"] = fixed(False, "Whether the simulator publishes /clock.")
-    if Adjustment in part.inputs:
+    if Adjustment in part.outputs:
         choice = ParameterDescriptor(
-            description="mpc re-plans with iLQR; lqr only regulates about the reference.",
-            additional_constraints="mpc or lqr",
+            description="mpc re-plans with iLQR, lqr only regulates, and policy is learned.",
+            additional_constraints="mpc, lqr or policy",
         )
         found["controller"] = Declaration(setup.controller, choice)
         for name in setup.task.running_problem.term_names:
@@ -59,7 +60,7 @@ def declare_parameters(
             node.declare_parameter(name, default, descriptor)
         except ParameterException as error:
             raise InputError(f"{node.get_name()}: {name}: {error.args[-1]}") from None
-    if Adjustment not in part.inputs:
+    if Adjustment not in part.outputs:
         return
 
     def apply(changes: Sequence[Parameter]) -> SetParametersResult:
@@ -68,11 +69,13 @@ def declare_parameters(
         weights = {k.removeprefix(_WEIGHT): v for k, v in values.items() if k.startswith(_WEIGHT)}
         try:
             check_adjustment(Adjustment(values["controller"], weights), list(weights))
+            adjust(Adjustment(values["controller"], {k: float(v) for k, v in weights.items()}))
         except InputError as error:
             return SetParametersResult(successful=False, reason=str(error))
-        adjust(Adjustment(values["controller"], {k: float(v) for k, v in weights.items()}))
         return SetParametersResult(successful=True)
 
+    if node.get_parameter("controller").value == "policy" and setup.task.policy is None:
+        raise InputError(f"{node.get_name()}: controller: {NO_POLICY}")
     if not (first := apply([])).successful:
         raise InputError(f"{node.get_name()}: {first.reason}")
     node.add_on_set_parameters_callback(apply)

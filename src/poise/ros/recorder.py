@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from poise.core.folders import check_new_folder
 from poise.core.messages import Estimate, Measurement
+from poise.loop.wiring import KNOWN_PARTS, Setup
 from poise.ros.interfaces import load_interfaces
 from poise.ros.polling import POLL_PERIOD, take_waiting
 from poise.ros.signals import end_with_parent, on_stop, stop_requests
@@ -17,7 +18,6 @@ from poise.ros.transport import use_udp
 from poise.wire.channels import CHANNELS
 
 if TYPE_CHECKING:
-    from poise.loop.wiring import Setup
     from poise.recording.writer import Bag
 
 HEARING = "poise/recording"
@@ -28,7 +28,7 @@ _NICENESS = 5
 
 
 def record(
-    setup: "Setup",
+    setup: Setup,
     folder: Path,
     ros_arguments: Sequence[str],
     parent: int,
@@ -69,7 +69,7 @@ def record(
             subscriptions.append(subscription)
             streams.append(Stream(subscription.topic_name, type_name, latched))
             topics[name] = subscription.topic_name
-        manifest = describe(setup, "ros", topics)
+        manifest = describe(setup, "ros", topics, KNOWN_PARTS)
         on_built()
         stop = stack.enter_context(stop_requests())
         bag = stack.enter_context(closing(Bag(folder, streams, manifest, time.time_ns())))

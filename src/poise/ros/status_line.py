@@ -55,10 +55,11 @@ class StatusLine(logging.Handler):
         """Show what the loop is waiting for."""
         self._show(f"Starting: {activity}", activity, math.inf)
 
-    def running(self, status: Status) -> None:
-        """Show the newest status."""
+    def running(self, status: Status, warning: str = "") -> None:
+        """Show the newest status, and the policy's warning if it has one."""
         period = _PLAIN_PERIOD if status.verdict == "running" else _PLAIN_PERIOD_AFTER_VERDICT
-        self._show(describe(status), status.verdict + status.reason, period)
+        line = "  ".join(filter(None, [describe(status), warning]))
+        self._show(line, status.verdict + status.reason + warning, period)
 
     def moving(self, distance: float, angle: float) -> None:
         """Show how far a move has to go, once that is known."""

@@ -10,12 +10,14 @@ from dataclasses import dataclass
 import rclpy.action
 import rclpy.lifecycle  # noqa: F401
 import sensor_msgs.msg  # noqa: F401
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
+from rclpy.qos import qos_profile_sensor_data
 
 from poise.core.errors import InputError
 from poise.core.messages import Status
-from poise.loop.wiring import Setup
+from poise.loop.wiring import POLICY, Setup
 from poise.ros.deployment import Deployment
 from poise.ros.interfaces import load_interfaces
 from poise.ros.processes import LoopBroken, NodeProcesses
@@ -35,6 +37,9 @@ class Progress:
     status: Status | None = None
     first_command_at: float | None = None
     """In this computer's Unix time, whichever clock the plant follows."""
+    warning: str = ""
+    """The policy node's, from its newest report."""
+    last_warning: str = ""
 
     def note(self, status: Status) -> None:
         if status.guard != "waiting":
@@ -100,7 +105,14 @@ def _listener(node: Node, setup: Setup, progress: Progress) -> Callable[[], None
             assert isinstance(status, Status)
             progress.note(status)
 
+    def read(report: DiagnosticArray) -> None:
+        for status in report.status:
+            if status.name == node.resolve_topic_name(f"poise_{POLICY.name}"):
+                progress.warning = status.message * (status.level == DiagnosticStatus.WARN)
+                progress.last_warning = progress.warning or progress.last_warning
+
     node.create_subscription(topic.ros_type, topic.name, hear, topic.qos)
+    node.create_subscription(DiagnosticArray, "/diagnostics", read, qos_profile_sensor_data)
     executor = SingleThreadedExecutor()
     executor.add_node(node)
     return lambda: executor.spin_once(_WAKE_PERIOD)
@@ -108,7 +120,7 @@ def _listener(node: Node, setup: Setup, progress: Progress) -> Callable[[], None
 
 def _show(progress: Progress, deployment: Deployment, overdue: bool, display: StatusLine) -> None:
     if progress.status:
-        display.running(progress.status)
+        display.running(progress.status, progress.warning)
     elif not overdue:
         display.starting("waiting for the first command")
     elif not deployment.starts_by_itself:

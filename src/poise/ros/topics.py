@@ -19,9 +19,12 @@ from poise.core.messages import (
     Model,
     ModelInUse,
     Plan,
+    Policy,
     PoseGoal,
     Status,
     TrajectoryGoal,
+    Tryout,
+    Turn,
 )
 from poise.wire.channels import CHANNELS, Channel
 from poise.wire.convert import Converter
@@ -38,6 +41,8 @@ LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 """A subscriber that starts late still gets the last message."""
 # Each kind of model has a publisher of its own, and a subscriber has room for the last of each.
 _MODELS = QoSProfile(depth=32, durability=LATCHED.durability)
+# A round's local models come in a row, and none may push out one that is still on its way.
+_ROUND = QoSProfile(depth=8, durability=LATCHED.durability)
 
 
 class Topic:
@@ -70,7 +75,10 @@ _DELIVERY: dict[type, QoSProfile] = {
     PoseGoal: _ORDINARY,
     TrajectoryGoal: _ORDINARY,
     Aim: LATCHED,
+    Policy: LATCHED,
     Adjustment: LATCHED,
+    Tryout: _ORDINARY,
+    Turn: LATCHED,
     Model: _MODELS,
     LocalModels: _MODELS,
     ModelInUse: LATCHED,
@@ -85,3 +93,4 @@ _DELIVERY: dict[type, QoSProfile] = {
 TOPICS = {
     kind: Topic(CHANNELS[kind], qos, patient=kind is Measurement) for kind, qos in _DELIVERY.items()
 }
+TOPICS[LocalModels].publisher_qos = _ROUND

@@ -179,6 +179,11 @@ class Task:
         """Return this episode's start positions."""
         return self._scatter(self.start, self._start_spread, [seed, _START_STREAM])
 
+    def resting_start(self, seed: int) -> Array:
+        """Return that start as far as motors can hold it: the other joints have no spread."""
+        driven = np.isin(np.arange(self.robot.n), self.robot.driven)
+        return np.where(driven, self.draw_start(seed), self.start)
+
     def draw_goal(self, seed: int) -> Target:
         """Return this episode's goal, as controllers are given it."""
         target, stream = self.target, [seed, _GOAL_STREAM]

@@ -18,9 +18,12 @@ from poise.core.messages import (
     Model,
     ModelInUse,
     Plan,
+    Policy,
     PoseGoal,
     Status,
     TrajectoryGoal,
+    Tryout,
+    Turn,
 )
 from poise.wire.convert import Converter
 
@@ -65,6 +68,13 @@ CHANNELS: dict[type, Channel] = {
     Episode: Channel(
         "poise/episode", _OWN + "Episode", Converter.decode_episode, Converter.encode_episode
     ),
+    Policy: Channel(
+        "poise/policy", _OWN + "Policy", Converter.decode_policy, Converter.encode_policy
+    ),
+    Tryout: Channel(
+        "poise/tryout", _OWN + "Tryout", Converter.decode_tryout, Converter.encode_tryout
+    ),
+    Turn: Channel("poise/turn", _OWN + "Turn", Converter.decode_turn, Converter.encode_turn),
     Applied: Channel(
         "poise/applied", _OWN + "Applied", Converter.decode_applied, Converter.encode_effort
     ),

@@ -22,6 +22,7 @@ from poise.core.messages import (
     Episode,
     Estimate,
     GuardState,
+    InCharge,
     JointGoal,
     LocalModels,
     Measurement,
@@ -29,15 +30,19 @@ from poise.core.messages import (
     ModelInUse,
     Plan,
     PlanStatus,
+    Policy,
     PoseGoal,
     Status,
     TrajectoryGoal,
+    Tryout,
+    Turn,
     Verdict,
 )
 from poise.core.targets import JointTarget, PoseTarget, TrajectoryTarget
 from poise.model.tree import Tree
 from poise.wire.fields import choice, fill, joined, seconds, set_time, table
 from poise.wire.models import fill_model, read_model
+from poise.wire.policies import fill_policy, read_policy
 
 
 @dataclass(frozen=True)
@@ -71,7 +76,8 @@ class Converter:
         set_time(ros.measured_at, message.measured_at)
         set_time(ros.applied_at, message.applied_at)
         set_time(ros.model_stamp, message.model_stamp)
-        n, ros.held = len(self.joint_names), bool(message.held)
+        set_time(ros.turn_began, message.turn_began)
+        n, ros.held, ros.in_charge = len(self.joint_names), bool(message.held), message.in_charge
         fill(ros, position=message.x[:n], velocity=message.x[n:])
         fill(ros, disturbance=message.disturbance, strength=message.strength)
 
@@ -86,6 +92,8 @@ class Converter:
             held=ros.held,
             applied_at=seconds(ros.applied_at),
             model_stamp=seconds(ros.model_stamp),
+            in_charge=choice(ros, "in_charge", InCharge),
+            turn_began=seconds(ros.turn_began),
         )
 
     def encode_plan(self, message: Plan, ros: Any) -> None:
@@ -129,9 +137,36 @@ class Converter:
     def encode_episode(self, message: Episode, ros: Any) -> None:
         self._sign(ros, message.stamp)
         ros.condition, ros.steps, ros.dt = message.condition, message.steps, float(message.dt)
+        ros.samples, ros.more = message.samples, message.more
 
     def decode_episode(self, ros: Any, arrival: float) -> Episode:
-        return Episode(self._checked_stamp(ros) or arrival, ros.condition, ros.steps, ros.dt)
+        stamp = self._checked_stamp(ros) or arrival
+        return Episode(stamp, ros.condition, ros.steps, ros.dt, ros.samples, ros.more)
+
+    def encode_policy(self, message: Policy, ros: Any) -> None:
+        self._sign(ros, message.stamp)
+        fill_policy(message, ros)
+
+    def decode_policy(self, ros: Any, arrival: float) -> Policy:
+        return read_policy(ros, self._checked_stamp(ros))
+
+    def encode_tryout(self, message: Tryout, ros: Any) -> None:
+        self._sign(ros, message.stamp)
+        set_time(ros.policy_stamp, message.policy_stamp)
+        ros.steps = message.steps
+        fill(ros, goal=message.goal)
+
+    def decode_tryout(self, ros: Any, arrival: float) -> Tryout:
+        stamp, n = self._checked_stamp(ros), len(ros.joint_names)
+        return Tryout(stamp, seconds(ros.policy_stamp), ros.steps, table(ros, "goal", n))
+
+    def encode_turn(self, message: Turn, ros: Any) -> None:
+        self._sign(ros, message.stamp)
+        set_time(ros.policy_stamp, message.policy_stamp)
+        ros.seconds, ros.obstacle = float(message.seconds), message.obstacle
+
+    def decode_turn(self, ros: Any, arrival: float) -> Turn:
+        return Turn(self._checked_stamp(ros), ros.seconds, seconds(ros.policy_stamp), ros.obstacle)
 
     def encode_effort(self, message: Command | Applied, ros: Any) -> None:
         self._sign(ros, message.stamp)

@@ -3,6 +3,7 @@ string robot
 
 string MPC="mpc"
 string LQR="lqr"
+string POLICY="policy"
 string controller
 
 # For each of the cost's terms named here, a factor on the task's weight.

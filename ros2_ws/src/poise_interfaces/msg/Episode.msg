@@ -7,3 +7,9 @@ string robot
 uint32 condition
 uint32 steps
 float64 dt
+
+# How many of the condition's last episodes its models are fitted to. Zero stands for the task's
+# learning.samples, or else for 5.
+uint32 samples
+# True if more episodes of a round follow. The models then wait for its last, and profit from all.
+bool more

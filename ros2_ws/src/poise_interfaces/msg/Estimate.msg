@@ -20,3 +20,12 @@ bool held
 builtin_interfaces/Time applied_at
 # The stamp of the Model that disturbance and strength correct. Zero stands for the task's own.
 builtin_interfaces/Time model_stamp
+
+# When the policy's Turn began, unless the planner is in charge.
+builtin_interfaces/Time turn_began
+# Who answers this estimate with a command: the tracker from the planner's plan, or the policy node,
+# until further notice or for a Tryout.
+string PLANNER="planner"
+string POLICY="policy"
+string TRYOUT="tryout"
+string in_charge "planner"

@@ -1,0 +1,5 @@
+"""`python -m poise.cli` is the `poise` command."""
+
+from poise.cli.main import main
+
+main()
