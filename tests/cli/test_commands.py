@@ -30,7 +30,7 @@ def test_an_unreachable_goal_exits_1_and_says_how_far_the_robot_stopped():
 
 def test_eval_counts_successes_and_agrees_with_run():
     strict = ["cartpole_swingup", "--set", "success.tolerance=0.018", "--json"]
-    done = poise("eval", *strict, "--episodes", 8, "--seed", 2)
+    done = poise("eval", *strict, "--episodes", 8, "--seed", 2, "--jobs", 2)
     report = json.loads(done.stdout)
     assert report["episodes"] == 8 and 0 < report["successes"] < 8 and done.returncode == 1
     alone = json.loads(poise("run", *strict, "--seed", 9).stdout)

@@ -5,11 +5,9 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, nullcontext
-from dataclasses import replace
 from functools import cache, partial
-from operator import setitem
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, TypeAlias
 
 import typer
 
@@ -17,6 +15,7 @@ from poise.cli.options import (
     ChosenControllerOption,
     FitterOption,
     GuiOption,
+    JobsOption,
     JsonOption,
     LearnedOption,
     SeedOption,
@@ -25,8 +24,12 @@ from poise.cli.options import (
 )
 
 if TYPE_CHECKING:
-    from poise.core.messages import Message
+    from poise.core.messages import ControllerKind, Message, Status
     from poise.loop.wiring import Setup
+    from poise.tasks.task import Task
+
+_Outcome: TypeAlias = tuple["Status", str]
+"""An episode's last status, and its last warning."""
 
 
 def run(
@@ -77,6 +80,7 @@ def evaluate(
     controller: ChosenControllerOption = None,
     learned: LearnedOption = None,
     fitter: FitterOption = False,
+    jobs: JobsOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Run episodes with the seeds from --seed on, and count successes. Exit 1 if any fails."""
@@ -84,22 +88,17 @@ def evaluate(
     from rich.progress import track
 
     from poise.cli.verdicts import as_fields
-    from poise.loop.lockstep import run_episode
-    from poise.loop.wiring import Setup, parts_for
     from poise.tasks.task import load_task
 
     loaded, console = load_task(task, overrides or (), learned), Console(stderr=True)
     seeds = range(seed, seed + episodes)
-    shown = track(
-        seeds, "Episodes", console=console, transient=True, disable=not console.is_terminal
-    )
-    setup = Setup(loaded, seed, controller.value if controller else loaded.controller)
-    parts, warnings = parts_for(setup, fitter), dict[int, str]()
-    results = {
-        each: run_episode(replace(setup, seed=each), None, parts, partial(setitem, warnings, each))
-        for each in shown
-    }
-    if warnings:
+    episode = partial(_episode, controller.value if controller else loaded.controller, fitter)
+    statuses = _each(episode, loaded, seeds, jobs or 1)
+    quiet = not console.is_terminal
+    shown = track(statuses, "Episodes", episodes, console=console, transient=True, disable=quiet)
+    outcomes = dict(zip(seeds, shown, strict=True))
+    results = {each: status for each, (status, _) in outcomes.items()}
+    if warnings := {each: warning for each, (_, warning) in outcomes.items() if warning}:
         first, share = min(warnings), f"{len(warnings)} of {episodes} episodes"
         print(f"Warning, in {share}, first seed {first}: {warnings[first]}.", file=sys.stderr)
     failed = {each: status for each, status in results.items() if status.verdict != "success"}
@@ -116,6 +115,30 @@ def evaluate(
             print(f"Seed {each} failed: {status.reason}.")
         print(f"{successes} of {episodes} episodes succeeded.")
     raise typer.Exit(bool(failed))
+
+
+def _episode(controller: "ControllerKind", fitter: bool, task: "Task", seed: int) -> _Outcome:
+    from poise.loop.lockstep import run_episode
+    from poise.loop.wiring import Setup, parts_for
+
+    setup, warnings = Setup(task, seed, controller), [""]
+    return run_episode(setup, None, parts_for(setup, fitter), warnings.append), warnings[-1]
+
+
+def _each(
+    episode: Callable[["Task", int], _Outcome], task: "Task", seeds: range, jobs: int
+) -> Iterator[_Outcome]:
+    if jobs == 1:
+        yield from (episode(task, seed) for seed in seeds)
+        return
+    from poise.learning.parcel import Parcel
+    from poise.learning.workers import Workers
+
+    # In batches, so that the bar moves.
+    parcel, size = Parcel.of(task), 8 * jobs
+    with Workers(jobs, most=len(seeds)) as workers:
+        for first in range(0, len(seeds), size):
+            yield from workers.map(episode, parcel, seeds[first : first + size])
 
 
 @contextmanager

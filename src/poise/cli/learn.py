@@ -116,6 +116,8 @@ def learn(
         if budget is None and not used.on_model:
             raise InputError("--budget: give the most robot time to use, in seconds.")
         check_budget(budget := budget or 0.0)
+        if learned is not None and os.path.realpath(learned) == os.path.realpath(out):
+            raise InputError("--out is the folder of --learned, whose model would be lost.")
         folder = RunFolder(out, several=bool(seeds), overwrite=overwrite, resume=resume)
         workers = None
         if parallel or seeds:

@@ -9,6 +9,7 @@ import typer
 from poise.cli.check import check
 from poise.cli.episodes import evaluate, run
 from poise.cli.excite import excite
+from poise.cli.export import export
 from poise.cli.fit import fit
 from poise.cli.goal import goal
 from poise.cli.learn import learn
@@ -29,6 +30,7 @@ app.command("eval")(evaluate)
 app.command("check")(check)
 app.command("excite")(excite)
 app.command("learn")(learn)
+app.command("export")(export)
 app.command("fit")(fit)
 app.command("up")(up)
 app.command("goal")(goal)

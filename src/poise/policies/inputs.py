@@ -49,15 +49,15 @@ def input_names(robot: Robot, frame: str, kind: InputKind) -> list[str]:
     return names
 
 
+def inputs_graph(robot: Robot, frame: str, kind: InputKind) -> Graph:
+    """Return the graph from x, g and the robot's parameters to the inputs and its weight."""
+    x, g, model = symbols(2 * robot.n), symbols(robot.n), robot.dynamics
+    weight = model.gravity(x[: robot.n])[robot.driven]
+    return Graph([x, g], [inputs_of(robot, frame, kind, x, g), weight], [model.parameters])
+
+
 def inputs_kernel(robot: Robot, frame: str, kind: InputKind) -> Kernel:
-    """Return the kernel from x, g and the robot's parameters to the inputs and its weight."""
-
-    def build() -> Graph:
-        x, g, model = symbols(2 * robot.n), symbols(robot.n), robot.dynamics
-        weight = model.gravity(x[: robot.n])[robot.driven]
-        return Graph([x, g], [inputs_of(robot, frame, kind, x, g), weight], [model.parameters])
-
-    return robot.kernel("policy's inputs", (frame, kind), build)
+    return robot.kernel("policy's inputs", (frame, kind), lambda: inputs_graph(robot, frame, kind))
 
 
 def _magnified(vector: Expression, reach: float) -> Expression:
