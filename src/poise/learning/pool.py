@@ -17,8 +17,8 @@ from poise.learning.trials import Trial
 from poise.policies.actor import NetworkActor
 from poise.tasks.task import Task
 
-# In nats for each effort: how much less likely a draw is that goes another way.
-_OTHER_WAY = 2.0
+# In nats: an effort that is this much less likely than usual belongs to another way to the goal.
+_OTHER_WAY = 7.0
 
 
 @dataclass(frozen=True)
@@ -61,10 +61,11 @@ class Pool:
     def guiding(self) -> NDArray[np.bool_]:
         return np.array([isinstance(self.samplers[i], Schedule) for i in self.origins])
 
-    def explained_by(self, task: Task, guide: Law) -> NDArray[np.bool_]:
-        """Return which draws go the way of `guide`."""
-        shortfall = np.array(self.mixture)[:, -1] - self._densities(task, guide, self.draws)[:, -1]
-        return shortfall < _OTHER_WAY * self.draws[0].us.size
+    def agreeing(self, task: Task, guide: Schedule) -> NDArray[np.bool_]:
+        """Return the steps of guiding draws whose efforts `guide` could have drawn."""
+        each = np.diff(self._densities(task, guide, self.draws), prepend=0.0)
+        peak = -np.linalg.slogdet(np.sqrt(2 * np.pi) * guide.noise)[1]
+        return self.guiding()[:, None] & (each > peak - _OTHER_WAY - guide.us.shape[1])
 
     def _densities(self, task: Task, law: Law, draws: Sequence[Draw]) -> Array:
         (xs, us, taken, _), robot = _stacked(draws), task.running_problem.robot

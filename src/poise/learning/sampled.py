@@ -103,8 +103,8 @@ class Sampled(PolicySearch):
             # Samples without weight have no gradient, and a clone of mirrored swings gives weight
             # to neither. So it starts again from those that go one way: the nearest to its own.
             way = self._cut(self._adapted(best)[0])
-            rows = np.flatnonzero(guiding & progress.pool.explained_by(self.task, way))
-            start = self._likeliest(best, samples.rows(rows), random) if len(rows) else best
+            taken = samples.taken * progress.pool.agreeing(self.task, way)
+            start = self._likeliest(best, samples._replace(taken=taken), random)
         found = Estimator(start, chosen, device).optimised(
             progress.regulariser, _ITERATIONS, _REACH
         )
@@ -119,6 +119,8 @@ class Sampled(PolicySearch):
     def _likeliest(self, start: Network, samples: Samples, random: np.random.Generator) -> Network:
         """A network's noise is the same everywhere, so maximum likelihood is least squares."""
         inputs, outputs = samples.inputs[samples.taken > 0], samples.outputs[samples.taken > 0]
+        if not len(inputs):
+            return start
         precisions = np.tile(np.linalg.inv(start.noise @ start.noise.T), (len(inputs), 1, 1))
         lesson, device = Lesson(inputs, outputs, precisions), self.options.device
         return regress(start, lesson, self.first_noise, _CLONING_STEPS, random, device)
