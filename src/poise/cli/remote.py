@@ -5,6 +5,8 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from poise.core.errors import InputError
 from poise.learning.methods import METHODS, Method
 from poise.learning.remote import Remote
@@ -46,6 +48,12 @@ def remote_robot(
     from poise.ros.learner import TopicLink
 
     setup = Setup(load_task(source, overrides, learned), seed, learning=True)
+    settings = setup.task.settings
+    if settings.simulator.hole and np.any(settings.goal.spread):
+        raise InputError(
+            "goal.spread: nothing can move the hole between trials on a robot that runs on. "
+            "Learn at one hole, with --set goal.spread=0."
+        )
     own = None if attach else Deployment(namespace, switchable_parts(setup, fitter=True))
     with closing(TopicLink(setup, namespace, own)) as link:
         yield Remote(link)

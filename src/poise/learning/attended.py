@@ -38,7 +38,7 @@ class Attended(Learner):
             return replace(done, seconds=spent)
         if not spent and not arena.halt:
             return None
-        gaps = [(trial.distance, trial.angle) for trial in arena.trials] or [arena.gap()]
+        gaps = [(trial.distance, trial.angle) for trial in arena.trials] or [arena.attempts.gap()]
         note = f"stopped, as {arena.halt}" if arena.halt else "the budget ended it"
         distance, angle = np.mean(gaps, axis=0).tolist()
         return Round(spent, len(arena.trials), distance, angle, note)

@@ -29,6 +29,8 @@ class Homing:
         position, velocity = _REACH_REST if self._reach else _SWING_REST
         self._near = position * self._unit + 2 * sensors.position_noise
         self._slow = velocity * derived.envelope.frequency * self._unit + 2 * sensors.velocity_noise
+        self.dwell = 0.0 if self._reach else 1 / derived.bandwidth
+        """Seconds for which it must be at rest: a swing also passes its start by chance."""
         self.retraces = self._reach is not None
 
     def place(self, start: Array) -> Array:

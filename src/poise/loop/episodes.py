@@ -9,6 +9,7 @@ from poise.core.errors import InputError
 from poise.core.messages import Episode, LocalModels
 from poise.fitting.local import LocalFitter
 from poise.fitting.transitions import Transitions, transitions_of
+from poise.loop.local_fitter import local_fitter_for
 from poise.loop.tape import Tape
 from poise.tasks.task import Task
 
@@ -26,9 +27,8 @@ class Episodes:
     """Keeps the last rollouts, and so forgets old conditions. Another `dt` starts all anew."""
 
     def __init__(self, task: Task, tape: Tape) -> None:
-        self._robot, self._period, self._tape = task.robot, 1 / task.rate, tape
+        self._task, self._period, self._tape = task, 1 / task.rate, tape
         self._samples, self._dt = task.settings.learning.samples or _SAMPLES, 0.0
-        self._worth = task.settings.learning.prior_worth
         room = self._samples * max(task.settings.learning.conditions or 0, _CONDITIONS)
         self._rollouts = deque[tuple[tuple[int, int], Transitions]](maxlen=room)
         self._fitters: dict[int, LocalFitter] = {}
@@ -94,7 +94,7 @@ class Episodes:
         """Return the models of its condition, or raise `InputError`."""
         samples = episode.samples or self._samples
         if samples not in self._fitters:
-            fitter = LocalFitter(self._robot, samples=samples, worth=self._worth)
+            fitter = local_fitter_for(self._task, samples)
             for key, rollout in self._rollouts:
                 fitter.add(rollout, key)
             self._fitters[samples] = fitter
