@@ -65,7 +65,7 @@ def test_the_arm_goes_back_round_the_corner_that_it_came_round():
     twin, arena = arena_on(task)
     policy = timed_regulator(task, 0.04)
     law = Schedule(*(np.repeat(part, 80, axis=0) for part in vars(policy.law).values()))
-    law.xs[:, 0] += 0.5
+    law.xs[1:, 0] += 0.5
     law.xs[40:, 3] -= 0.4
     (trial,) = arena.run([Attempt(replace(policy, law=law), 80, seed=0)], 30.0)
     estimates = twin.of(Estimate)

@@ -49,7 +49,7 @@ def remote_robot(
 
     setup = Setup(load_task(source, overrides, learned), seed, learning=True)
     settings = setup.task.settings
-    if settings.simulator.hole and np.any(settings.goal.spread):
+    if settings.simulator.hole and np.asarray(settings.goal.spread).any():
         raise InputError(
             "goal.spread: nothing can move the hole between trials on a robot that runs on. "
             "Learn at one hole, with --set goal.spread=0."
