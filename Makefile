@@ -22,7 +22,7 @@ test: .venv/installed-test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest
+	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 .venv/installed-%: pyproject.toml | .venv/pyvenv.cfg
 	$(BIN)/python -m pip install --editable '.$($*_EXTRAS)'

@@ -59,7 +59,10 @@ class PolicySearch(Learner):
         robot = self.task.running_problem.robot
         holding = robot.gravity(trial.xs[0, : robot.n])[robot.driven]
         idle = self.objective.costs(trial.xs[:1], holding[None], trial.goal)[0]
-        return self.steps * float(idle) + 1e-12
+        # A balance starts at its goal, where staying would cost nothing. Falling costs this.
+        strategy = self.task.derived.strategy
+        least = 1e-12 if isinstance(strategy, Reach) else 0.5 * self.dt * strategy.frequency
+        return self.steps * max(float(idle), least)
 
 
 def round_of(trials: Sequence[Trial], cost: float, note: str = "") -> Round:
