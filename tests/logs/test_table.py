@@ -267,3 +267,18 @@ def test_a_real_log_is_read_as_numpy_reads_it(test_data):
     (log,) = read_logs(path, robot, SensorSettings(), names)
     found = np.c_[log.times, log.positions, log.velocities, log.efforts]
     np.testing.assert_array_equal(found, np.loadtxt(path, delimiter=",", skiprows=1))
+
+
+@pytest.mark.parametrize("rows", [[0], [700], [700, 701, 702], [1999]])
+def test_positions_that_leap_away_for_a_moment_are_left_out(load, table, motion, caplog, rows):
+    table[rows, 1:3] -= [0.7, 1.5]
+    (log,) = load(table)
+    np.testing.assert_array_equal(log.positions, np.delete(motion.q, rows, axis=0))
+    assert f"{2 * len(rows)} positions leap away" in caplog.text
+
+
+def test_a_quick_turn_in_a_coarse_log_that_mostly_rests_is_kept(load, table, caplog):
+    table[:, 2] = 0
+    table[1000:1020, 2] = np.sin(np.arange(20))
+    (log,) = load(table)
+    assert len(log.times) == len(table) and not caplog.text

@@ -9,6 +9,7 @@ import numpy as np
 from poise.core.arrays import Array
 from poise.core.errors import InputError
 from poise.fitting.log import Log, Signal, joined
+from poise.logs.glitches import glitches
 from poise.logs.traces import Quantity, Traces
 from poise.logs.turns import unwrapped
 from poise.model.robot import Robot
@@ -40,7 +41,13 @@ def stretches(traces: Traces, robot: Robot, place: str) -> list[Log]:
         _log.warning(f"{place}: {repeats:,} rows repeat a time with another value, and are unused.")
     spans = [(run, *span) for run in runs for span in _spans(run, robot, gaps)]
     _check_breaks(len(spans), "has a gap")
-    logs = [log for span in spans if (log := _stretch(*span, robot, gaps))]
+    leaps: list[tuple[float, str]] = []
+    logs = [log for span in spans if (log := _stretch(*span, robot, gaps, leaps))]
+    if leaps:
+        _log.warning(
+            f"{place}: {len(leaps):,} positions leap away from those around them, and are unused. "
+            f"The first is of '{min(leaps)[1]}', at {min(leaps)[0]:g} s."
+        )
     if not logs:
         raise InputError(
             "has no two instants at which every joint has a position and every driven joint an "
@@ -129,14 +136,24 @@ def _spans(
 
 
 def _stretch(
-    run: Signals, start: float, end: float, robot: Robot, gaps: Mapping[tuple[str, Quantity], float]
+    run: Signals,
+    start: float,
+    end: float,
+    robot: Robot,
+    gaps: Mapping[tuple[str, Quantity], float],
+    leaps: list[tuple[float, str]],
 ) -> Log | None:
+    """Return the log of a span, and add the time and the joint of each glitch to `leaps`."""
     q = [_measurements(run[joint, "position"], start, end) for joint in robot.joint_names]
     if min(len(signal.times) for signal in q) < 2:
         return None
     start, end = max(signal.times[0] for signal in q), min(signal.times[-1] for signal in q)
     for i in np.flatnonzero(~robot.prismatic):
         q[i] = Signal(q[i].times, unwrapped(q[i].values, robot.lower[i], robot.upper[i]))
+    for j, joint in enumerate(robot.joint_names):
+        if len(wrong := glitches(q[j].values)):
+            leaps += [(time, joint) for time in q[j].times[wrong]]
+            q[j] = Signal(*(np.delete(part, wrong) for part in q[j]))
     v: list[Signal] = []
     for key in ((joint, "velocity") for joint in robot.joint_names):
         if key in run:
