@@ -9,6 +9,7 @@ from poise.core.settings import SensorSettings
 from poise.fitting.log import Log
 from poise.fitting.series import fit_series, ignorant
 from poise.fitting.sparse import regress
+from urdf_text import joint, link, write_robot
 
 
 def test_the_few_terms_that_matter_are_found_among_more_terms_than_rows():
@@ -59,3 +60,24 @@ def test_the_series_recovers_the_cart_pole_s_accelerations(velocity, tolerance):
 def test_a_robot_with_many_joints_is_refused_with_the_method_that_suits_it():
     with pytest.raises(poise.InputError, match=r"7 joints move.*at most 4.*method mpc"):
         ignorant(poise.load_task("arm_reach", weighed=False).robot)
+
+
+def test_terms_that_exact_data_cannot_tell_apart_share_their_weight():
+    x = np.linspace(0, 1, 200)
+    rows = np.vander(x, 30)
+    fit = regress(rows, 1 + x, np.zeros((1, 200)), np.full(30, 1e3))
+    np.testing.assert_allclose(rows @ fit.weights, 1 + x, atol=1e-4)
+
+
+@pytest.mark.parametrize(("tilt", "depends"), [(0, False), (0.3, True)])
+def test_nothing_depends_on_the_angle_about_a_fixed_vertical(tmp_path, tilt, depends):
+    turntable = joint("turn", "base", "table", axis=(0, 0, 1), rpy=(tilt, 0, 0))
+    urdf = write_robot(tmp_path, turntable, link("table"))
+    (tmp_path / "t.yaml").write_text(f"robot: {{urdf: {urdf}}}\ngoal: {{position: {{turn: 1}}}}")
+    blind = ignorant(poise.load_task(tmp_path / "t.yaml", weighed=False).robot)
+    # Under feedback, the angle explains this motion as well as the effort does.
+    t = np.arange(200)[:, None] / 50
+    log = Log(t[:, 0], np.sin(3 * t), 3 * np.cos(3 * t), t[:, 0], -np.sin(3 * t))
+    fitted = fit_series(blind, [log], SensorSettings())
+    at_rest = [fitted.acceleration([q], [0], [0])[0] for q in (0.0, 1.0)]
+    assert (at_rest[0] != at_rest[1]) == depends

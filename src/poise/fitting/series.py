@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import casadi as ca
 import numpy as np
+from numpy.typing import NDArray
 
 from poise.compiler.graph import Graph, symbols
 from poise.core.arrays import Array
@@ -13,6 +14,7 @@ from poise.core.settings import SensorSettings
 from poise.fitting.log import Log
 from poise.fitting.sparse import Posterior, regress
 from poise.fitting.transitions import states_of
+from poise.model.bodies import ROOT, lump
 from poise.model.envelope import size_of
 from poise.model.robot import Robot
 from poise.model.series import Series, Term
@@ -70,6 +72,7 @@ def fit_series(robot: Robot, logs: Sequence[Log], sensors: SensorSettings) -> Ro
     parts = [_equations(robot, log, sensors) for log in logs]
     rows, targets, noise = (np.concatenate(part) for part in zip(*parts, strict=True))
     prior = np.array([_expected_size(robot, term, scales) for term in terms])
+    prior *= ~np.array([term.harmonics for term in terms])[:, _turntables(robot)].any(axis=1)
     # However strong a motor is, its terms should be as large as the accelerations that it gave.
     efforts = np.concatenate([log.efforts for log in logs])
     vigour = np.sqrt(np.mean(targets[:, driven] ** 2, axis=0)) / scales.acceleration[driven]
@@ -85,6 +88,18 @@ def fit_series(robot: Robot, logs: Sequence[Log], sensors: SensorSettings) -> Ro
         least_response=_LEAST_RESPONSE * gain * scales.acceleration[driven] + 1e-12,
         error=[period * (fit.error**2 + _doubt(fit, rows)) for fit in fits],
     )
+
+
+def _turntables(robot: Robot) -> NDArray[np.bool_]:
+    """Return for each joint whether it turns about a fixed vertical, so that its angle is idle.
+
+    Terms in such an angle could only fit noise, and would pass for a slow swing of the robot.
+    """
+    idle = ~robot.prismatic
+    for body in lump(robot.tree)[0]:
+        upright = abs(body.placement[2, :3] @ body.joint.axis) > 1 - 1e-5
+        idle[body.coordinate] &= body.parent == ROOT and upright
+    return idle
 
 
 def _doubt(fit: Posterior, rows: Array) -> float:

@@ -20,6 +20,8 @@ _NEGLIGIBLE = 1e-7
 # The model errors that are tried, as multiples of the typical residual.
 _ERRORS = np.geomspace(0.03, 2.0, 9)
 _OUTLIER = 3.0
+# Without noise, rounding would outweigh the prior on terms that the data cannot tell apart.
+_RIDGE = 1e-11
 
 
 class Posterior(NamedTuple):
@@ -71,6 +73,7 @@ def _noise_root(residuals: Array, noise: Array) -> tuple[Array, float]:
 def _most_evident(gram: Array, right: Array) -> tuple[Array, NDArray[np.intp], Array]:
     """Return the weights, those kept and their covariance, for unit noise and γ₀ = 1."""
     kept, variance = np.arange(len(right)), np.ones(len(right))
+    gram = gram + _RIDGE * np.diag(np.diag(gram))
     for step in range(_STEPS + 1):
         scale = np.sqrt(variance)
         precision = gram[np.ix_(kept, kept)] * np.outer(scale, scale) + np.eye(len(kept))
