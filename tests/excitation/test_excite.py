@@ -46,6 +46,11 @@ def test_a_robot_of_the_wrong_mass_moves_both_ways_inside_its_limits(name, durat
     assert (np.abs(last) < 0.1 * fastest).all()
 
 
+def test_shaking_goes_on_after_a_swing_that_was_too_wide():
+    log = excite(load_task("cartpole_swingup", ["simulator.mass_scale=2"]), 10)[0]
+    assert all(np.abs(log.part(t, t + 1).velocities).max() > 1.5 for t in range(1, 8))
+
+
 def test_a_sweep_differs_on_each_joint_and_spares_effort_and_the_floor():
     task = load_task("arm_reach")
     robot, goal = task.robot, sweep(task, 30, 3.0, 1)

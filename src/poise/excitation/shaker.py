@@ -17,6 +17,8 @@ _ROOM, _SPEED = 0.45, 0.45
 # Of a large move, for a robot that would fall.
 _BALANCING = 0.12
 _FIRST_GAIN, _EFFORT = 0.15, 0.9
+# Of the gain that began a swing past the room. A swing lasts, though the waves have stopped.
+_KEPT_GAIN = 0.3
 
 
 def resting_pose(task: Task) -> Array:
@@ -49,7 +51,7 @@ class Shaker(Tracker):
         wave = waves(random, times, frequencies, np.ones_like(frequencies))
         end = max(duration - 16 / swing.frequency, duration / 2)
         self._waves = fade(times, 0, end, 2 / swing.frequency) * wave / wave.std(axis=0) / 2
-        self._size, self._gain = swing.guess_effort, _FIRST_GAIN
+        self._size, self._gain, self._least = swing.guess_effort, _FIRST_GAIN, 0.0
         (mass,), _, (stiffness,) = robot.statics(rest[None])
         falls = np.linalg.eigvals(np.linalg.solve(mass, stiffness)).real.min()
         share = min(span, _BALANCING) if falls < -0.1 * swing.frequency**2 else span
@@ -70,7 +72,8 @@ class Shaker(Tracker):
         use = max((swing / self._room).max(), (np.abs(v) / self._speed).max())
         # It grows slowly, and gives way at once.
         growth = 0.25 if use < 1 else 0.25 - 5 * min(use - 1, 1)
-        self._gain = min(max(self._gain * math.exp(self._pace * growth), 1e-3), 2.0)
+        self._least = max(_KEPT_GAIN * self._gain, 1e-3) if use < 1 else self._least
+        self._gain = min(max(self._gain * math.exp(self._pace * growth), self._least), 2.0)
         added = self._gain * min(max(3 - 2 * use, 0), 1) * self._size * self._waves[row]
         effort, limit = commands[0].effort, _EFFORT * self._robot.effort_limit
         shaken = np.clip(effort + added, np.minimum(-limit, effort), np.maximum(limit, effort))
