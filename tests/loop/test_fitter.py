@@ -22,6 +22,7 @@ from poise.core.messages import (
     Stop,
     TrajectoryGoal,
 )
+from poise.fitting.series import ignorant
 from poise.loop.fitter import Fitter
 from poise.loop.lockstep import Lockstep, run_episode
 from poise.loop.wiring import ALL_PARTS, PARTS, Setup
@@ -244,3 +245,10 @@ def test_the_fitter_loads_neither_scikit_learn_nor_torch():
         "assert not {'sklearn', 'torch'} & {*sys.modules}"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_model_that_is_not_of_rigid_bodies_is_left_alone(heavy_cart):
+    task = load_task("cartpole_swingup")
+    assert of(Model, answers_to(Fitter(task), heavy_cart))
+    fitter = Fitter(task.with_robot(ignorant(task.robot)))
+    assert not answers_to(fitter, heavy_cart) and not fitter.health().warning

@@ -8,6 +8,7 @@ import safetensors.numpy
 
 import poise
 from poise.core.paths import share_dir
+from poise.model.steps import LinearSteps
 from poise.tasks.learned import FILE, Learned
 
 
@@ -77,3 +78,11 @@ def test_a_cut_file_and_an_empty_folder_are_named(stored):
     (stored / FILE).unlink()
     with pytest.raises(poise.InputError, match="holds no model"):
         Learned.read(stored)
+
+
+def test_a_model_for_each_step_is_refused_and_not_dropped():
+    robot = poise.load_task("pendulum_swingup").robot
+    states = np.zeros((3, 2))
+    steps = LinearSteps(0.05, states, np.zeros((3, 1)), states, np.zeros((3, 2, 3)))
+    with pytest.raises(poise.InputError, match="for each step"):
+        Learned.of(robot.with_steps(steps))

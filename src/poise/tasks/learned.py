@@ -60,6 +60,11 @@ class Learned:
 
     @classmethod
     def of(cls, robot: Robot, policy: Policy | None = None) -> "Learned":
+        if robot.steps is not None:
+            raise InputError(
+                "A model for each step holds for one episode only, and cannot be stored or "
+                "recorded. Use a model of the whole robot, such as a Gaussian process."
+            )
         robot = robot.with_parameters()
         form: Any = robot.form
         about = _About(
