@@ -1,5 +1,6 @@
 """What `poise.fit` finds, what it refuses, and what it says."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -116,6 +117,58 @@ def test_drives_that_add_gravity_are_honoured_with_either_kind_of_effort():
         assert said in fit.notes[0] and mass == pytest.approx(1.5 * described, abs=0.03)
     with pytest.raises(poise.InputError, match="adds_gravity"):
         poise.fit(poise.load_task("arm_reach"), commands)
+
+
+@pytest.fixture(scope="module")
+def arm_log():
+    return logged("arm_reach", 8, "simulator.mass_error=0.2", "simulator.friction=0.3")
+
+
+@pytest.mark.parametrize(
+    ("joint", "motion", "effort", "cause"),
+    [
+        (5, 57.3, 1, "'joint6' seems to be in degrees"),
+        (2, -1, -1, "'joint3' seems to move against"),
+        (4, 1, -1, "'joint5' seems to have the wrong sign"),
+    ],
+)
+def test_one_joint_in_another_unit_or_direction_is_named(arm_log, joint, motion, effort, cause):
+    moved, pushed = (np.where(np.arange(7) == joint, k, 1) for k in (motion, effort))
+    q, v, u = arm_log.positions * moved, arm_log.velocities * moved, arm_log.efforts * pushed
+    with pytest.raises(poise.InputError, match=cause):
+        poise.fit(
+            poise.load_task("arm_reach"), replace(arm_log, positions=q, velocities=v, efforts=u)
+        )
+
+
+def test_a_zero_that_is_half_a_turn_off_is_named():
+    task, log = poise.load_task("cartpole_swingup"), logged("cartpole_swingup", 8)
+    with pytest.raises(poise.InputError, match="zero of 'hinge' seems to be half a turn"):
+        poise.fit(task, replace(log, positions=log.positions + np.array([0, np.pi])))
+
+
+def test_placeholder_inertials_are_fitted_as_well_as_good_ones(arm_log, tmp_path):
+    task = poise.load_task("arm_reach")
+    small = 'ixx="1e-3" iyy="1e-3" izz="1e-3" ixy="0" ixz="0" iyz="0"'
+    placeholder = f'<inertial><mass value="0.7"/><inertia {small}/></inertial>'
+    text = task.robot.tree.path.read_text()
+    (urdf := tmp_path / "a.urdf").write_text(
+        re.sub("(?s)<inertial>.*?</inertial>", placeholder, text)
+    )
+    bare = poise.load_task("arm_reach", [f"robot.urdf={urdf}"])
+    assert poise.fit(bare, arm_log).unseen.after < 3 * poise.fit(task, arm_log).unseen.after
+
+
+def test_a_right_urdf_is_not_blamed_for_efforts_that_are_logged_late(pendulum):
+    log = logged("pendulum_swingup", 10, "sensors=null")
+    unseen = poise.fit(pendulum, replace(log, effort_times=log.effort_times + 0.03)).unseen
+    assert unseen.before < 0.01 * unseen.efforts.std() and unseen.success
+
+
+def test_a_fit_fails_if_neither_it_nor_the_urdf_explains_the_unseen_data(pendulum):
+    log = logged("pendulum_swingup", 10)
+    pushed = replace(log, efforts=log.efforts + 0.2 * (log.times[:, None] > 7.01))
+    assert not poise.fit(pendulum, pushed, anyway=True).unseen.success
 
 
 def test_a_delay_adds_to_the_one_that_the_task_declares():

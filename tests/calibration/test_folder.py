@@ -171,10 +171,15 @@ def test_the_command_reports_and_never_overwrites_unasked(tmp_path):
     assert again.returncode == 2 and "--overwrite" in again.stderr
 
 
-def test_a_fit_that_is_no_better_exits_1_and_writes_nothing(tmp_path):
+def test_a_urdf_that_is_right_is_written_unchanged(tmp_path):
     done = command(*write_pendulum_log(tmp_path / "a.csv"), "--out", tmp_path / "out")
-    assert done.returncode == 1 and "no better" in done.stdout
-    assert not (tmp_path / "out").exists()
+    assert done.returncode == 0 and "The URDF explains this log" in done.stdout
+    given = poise.load_task("pendulum_swingup")
+    written = poise.load_task(tmp_path / "out" / "task.yaml")
+    assert written.robot.tree.path.read_bytes() == given.robot.tree.path.read_bytes()
+    assert written.settings.sensors == given.settings.sensors
+    report = json.loads((tmp_path / "out" / "report.json").read_text())
+    assert report["success"] and not report["changed"] and not report["changes"]
 
 
 def test_the_manual_s_examples_run(tmp_path, monkeypatch):

@@ -8,8 +8,8 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from poise.calibration import signs
+from poise.calibration.joints import wrong_joint
 from poise.calibration.trial import MOST_SCALE, Trial, try_out
-from poise.core.arrays import Array
 from poise.core.errors import InputError, located
 from poise.fitting.log import Log
 from poise.fitting.rows import Held
@@ -63,10 +63,11 @@ def diagnose(
     if efforts == "without-gravity" or (adds_gravity and efforts is None):
         held = _held(robot, lively[0], may_be_whole=efforts is None)
         notes.append(_HELD[held])
+    most_scale = math.inf if scaled else MOST_SCALE
     for log in lively:
         try:
             signs.check_velocities(robot, log)
-            found = list(_check(robot, log, held, math.inf if scaled else MOST_SCALE))
+            found = list(_check(robot, log, held, most_scale, closely=log is lively[0]))
         except InputError as error:
             if not anyway:
                 raise InputError(
@@ -95,7 +96,7 @@ def _held(robot: Robot, log: Log, may_be_whole: bool) -> Held:
     return best
 
 
-def _check(robot: Robot, log: Log, held: Held, most_scale: float) -> Iterator[str]:
+def _check(robot: Robot, log: Log, held: Held, most_scale: float, closely: bool) -> Iterator[str]:
     """Yield what is doubtful about a log, and raise what is wrong with it."""
     if not log.efforts.any():
         raise InputError("the robot moves, but every effort is 0, which shows no mass.")
@@ -106,12 +107,19 @@ def _check(robot: Robot, log: Log, held: Held, most_scale: float) -> Iterator[st
     # A log that makes sense as it is counts as right unless another reading is far better.
     margin = 0.4 if sound else 1.2
     best, share = "", margin * given.unexplained
-    for cause, other, other_held in _readings(robot, log, held):
+    for cause, other, other_held in _readings(robot, log, held, given.upturned):
         trial = try_out(robot, other, other_held)
         if trial.is_sound() and trial.unexplained < share and trial.error < margin * given.error:
             best, share = cause, trial.unexplained
+    if not best and closely:
+        best = wrong_joint(robot, log, held, given)
     if best or not sound:
         raise InputError(best or _why_unsound(robot, given))
+    if given.upturned:
+        yield (
+            f"it puts the weight on '{given.upturned}' on the other side than the URDF does. If "
+            "the log's zero is half a turn from the URDF's, add π to its angles and fit again."
+        )
     if outside:
         yield f"'{outside[0]}' goes far past its limits. Check its zero, its unit and its limits."
     if given.unexplained > _NOTABLE:
@@ -127,24 +135,25 @@ def _check(robot: Robot, log: Log, held: Held, most_scale: float) -> Iterator[st
         )
 
 
-def _readings(robot: Robot, log: Log, held: Held) -> Iterator[tuple[str, Log, Held]]:
+def _readings(robot: Robot, log: Log, held: Held, upturned: str) -> Iterator[tuple[str, Log, Held]]:
     """Yield each usual mistake, and the log as it would be without it."""
-
-    def rescaled(factors: Array) -> Log:
-        v = None if log.velocities is None else log.velocities * factors
-        return replace(log, positions=log.positions * factors, velocities=v)
 
     radians = np.where(robot.prismatic, 1.0, signs.DEGREE)
     # Shrunk to almost nothing, any motion is explained by a robot that stands still.
     wide = np.ptp(log.positions, axis=0) > 4
     if wide[~robot.prismatic].any():
-        yield "its angles seem to be in degrees. Give them in radians.", rescaled(radians), held
+        cause = "its angles seem to be in degrees. Give them in radians."
+        yield cause, signs.rescaled(log, radians), held
     if wide[robot.prismatic].any():
         cause = "its distances seem to be in millimetres. Give them in metres."
-        yield cause, rescaled(np.where(robot.prismatic, 1e-3, 1.0)), held
+        yield cause, signs.rescaled(log, np.where(robot.prismatic, 1e-3, 1.0)), held
     cause = "its efforts contradict gravity and the motion, and agree with the opposite sign."
     yield f"{cause} Negate them.", replace(log, efforts=-log.efforts), held
-    if held == "nothing":
+    if upturned:
+        turn = math.pi * (np.array(robot.joint_names) == upturned)
+        cause = f"the zero of '{upturned}' seems to be half a turn from the URDF's. Add π to it."
+        yield cause, replace(log, positions=log.positions + turn), held
+    elif held == "nothing":
         yield (
             "its efforts do not hold the robot against gravity. If the drives add that, say so "
             "with hardware.adds_gravity. If the efforts are in amperes, set sensors.effort_scale.",

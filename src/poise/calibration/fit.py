@@ -13,7 +13,7 @@ from poise.calibration.diagnosis import Efforts, diagnose
 from poise.core.arrays import Array
 from poise.core.errors import InputError
 from poise.fitting.delay import LATEST, find_delay
-from poise.fitting.identify import Identified, identify_rows
+from poise.fitting.identify import Identified, identify_boldly
 from poise.fitting.links import tree_of
 from poise.fitting.log import Log
 from poise.fitting.rows import Held, Windows, joined, window_for
@@ -57,6 +57,11 @@ class Judgement:
         before, after = self.by_joint.T
         return self.after < (1.0 if (after < before / 2).any() else 0.95) * self.before
 
+    @property
+    def success(self) -> bool:
+        """Whether the fit is better, or the URDF already explains nine tenths of the efforts."""
+        return self.better or self.before <= 0.1 * float(np.sqrt(np.mean(self.efforts**2)))
+
 
 @dataclass(frozen=True)
 class Fit:
@@ -74,6 +79,13 @@ class Fit:
     fitted_seconds: float
     unseen_seconds: float
     notes: tuple[str, ...]
+
+    def adopted(self) -> "Fit":
+        """Return this fit if it is better than the URDF, and otherwise one that changes nothing."""
+        if self.unseen.better:
+            return self
+        tree, delay = self.task.robot.tree, self.task.settings.sensors.delay
+        return replace(self, robot=Robot(tree).with_parameters(), tree=tree, delay=delay)
 
 
 def fit(
@@ -117,14 +129,15 @@ def fit(
     window = window_for(seen or given)
     windows, later = (_windows(robot, part, window, held) for part in (seen, unseen))
     shift = find_delay(robot, windows)
-    identified = identify_rows(robot, joined([each.rows(shift) for each in windows]))
+    identified = identify_boldly(robot, joined([each.rows(shift) for each in windows]))
     tree = tree_of(identified.robot)
     fitted = robot.with_parameters(**inertials_of(tree).arrays())
 
-    before, after = (joined([each.rows(delay) for each in later]) for delay in (0.0, shift))
+    # Efforts that act before their time are the log's doing, so the URDF is not blamed for that.
+    delay = round(settings.sensors.delay + shift, 6)
+    before, after = (joined([each.rows(lag) for each in later]) for lag in (min(delay, 0), shift))
     times = np.cumsum(np.clip(np.diff(after.times, prepend=after.times[0]), 0, window))
     judgement = Judgement(times, after.efforts, before.errors(robot), after.errors(fitted))
-    delay = round(settings.sensors.delay + shift, 6)
     if delay < 0:
         notes.append(
             f"The efforts act {-1000 * delay:.1f} ms before their time in the log, as measured "

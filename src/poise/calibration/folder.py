@@ -38,8 +38,8 @@ def check_folder(task: Task, folder: Path, overwrite: bool) -> None:
 
 
 def write_fit(fit: Fit, folder: str | Path, overwrite: bool = False) -> list[str]:
-    """Write `FILES` into `folder`, and return notes on them."""
-    folder, tree = Path(folder), fit.task.robot.tree
+    """Write `FILES` into `folder`, and return notes on them. See `Fit.adopted`."""
+    folder, tree, fit = Path(folder), fit.task.robot.tree, fit.adopted()
     check_folder(fit.task, folder, overwrite)
     with located(tree.path):
         content = read_bytes(tree.path, MAX_BYTES)

@@ -21,7 +21,8 @@ def as_fields(fit: Fit) -> dict[str, Any]:
     joints = zip(fit.robot.joint_names, unseen.by_joint.tolist(), strict=True)
     return {
         "task": fit.task.name,
-        "success": unseen.better,
+        "success": unseen.success,
+        "changed": unseen.better,
         "error_before": unseen.before,
         "error_after": unseen.after,
         "joints": {name: {"error_before": old, "error_after": new} for name, (old, new) in joints},
@@ -46,13 +47,15 @@ def as_text(fit: Fit) -> str:
         f"of smoothing) on {fit.unseen_seconds:.1f} s that the fit did not use:",
         *_table([*errors, ("all joints", unseen.before, unseen.after)]),
     ]
-    if not unseen.better:
-        lines.append(
-            "The fit is no better than the URDF on unseen data, so nothing was written. Either the "
-            "URDF is right, or the log shows too little: try a longer and livelier one."
-        )
-    else:
+    if unseen.better:
         lines += [f"Changes of {_SHOWN:.0%} or more:", *_table(changes)]
+    else:
+        lines.append("The fit is no better than the URDF on unseen data, so no number is changed.")
+        lines.append(
+            "The URDF explains this log."
+            if unseen.success
+            else "Neither explains the log. Try a longer and livelier one, with less noise."
+        )
     groups = {
         "Not identified, and left as in the URDF": identified.unidentified,
         "Not identified, but changed to keep the body possible": identified.forced,

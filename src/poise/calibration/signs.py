@@ -1,6 +1,7 @@
 """What a log's numbers say of its units and its worth, before any model is tried on it."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -92,6 +93,12 @@ def outside_limits(robot: Robot, log: Log) -> list[str]:
     below = log.positions.min(axis=0) < robot.lower - slack
     above = log.positions.max(axis=0) > robot.upper + slack
     return [robot.joint_names[j] for j in np.flatnonzero(below | above)]
+
+
+def rescaled(log: Log, factors: Array) -> Log:
+    """Return `log` with each joint's motion multiplied by its factor."""
+    v = None if log.velocities is None else log.velocities * factors
+    return replace(log, positions=log.positions * factors, velocities=v)
 
 
 def excerpt(log: Log) -> Log:

@@ -7,7 +7,7 @@ import numpy as np
 
 from poise.core.arrays import Array
 from poise.fitting.delay import find_delay
-from poise.fitting.identify import identify_rows
+from poise.fitting.identify import identify_boldly
 from poise.fitting.log import Log
 from poise.fitting.rows import Held, Windows, window_for
 from poise.model.regressor import linear_parameters, regressor
@@ -28,6 +28,8 @@ class Trial:
     """The fitted robot's weight over the URDF's; or its inertia, if gravity hardly matters."""
     worst: str = ""
     """The joint whose efforts are least explained."""
+    upturned: str = ""
+    """A joint that the fitted weight loads the other way than the URDF's, and about as much."""
 
     def is_sound(self, most_scale: float = MOST_SCALE) -> bool:
         return self.unexplained < MOST_UNEXPLAINED and 1 / most_scale < self.scale < most_scale
@@ -50,7 +52,7 @@ def try_out(robot: Robot, log: Log, held: Held = "nothing") -> Trial:
     unit = max(_rms(rows.efforts) / (_rms(rows.regressor @ theta) + 1e-300) / MOST_SCALE, 1.0)
     for _ in range(3):
         scaled = replace(rows, efforts=rows.efforts / unit)
-        fitted = identify_rows(robot, scaled).robot
+        fitted = identify_boldly(robot, scaled).robot
         found, errors = unit * linear_parameters(fitted), unit * scaled.errors(fitted)
         scale = float(described @ measure @ found / (described @ described))
         if scale < 3 * unit:
@@ -61,7 +63,17 @@ def try_out(robot: Robot, log: Log, held: Held = "nothing") -> Trial:
     # Friction may stall one joint, and an idle motor is held to a share of the others' work.
     shares = (_usual(errors * (1 - rows.resting)) / (sizes + 0.002 * sizes.max()))[robot.driven]
     unexplained = math.sqrt(max(left.sum() / sizes.sum(), shares.max() / 2))
-    return Trial(math.sqrt(left.mean()), unexplained, scale, robot.driven_names[shares.argmax()])
+    worst, upturned = robot.driven_names[shares.argmax()], _upturned(weight @ theta, weights)
+    names = [robot.joint_names[j] for j in upturned]
+    return Trial(math.sqrt(left.mean()), unexplained, scale, worst, names[0] if names else "")
+
+
+def _upturned(described: Array, fitted: Array) -> list[int]:
+    """Return the joints on which two loads, each (poses, joints), oppose each other."""
+    old, new = (np.linalg.norm(load, axis=0) for load in (described, fitted))
+    opposed = np.sum(described * fitted, axis=0) < -0.9 * old * new
+    loaded = old > 0.01 * old.max() + 1e-9
+    return np.flatnonzero(opposed & loaded & (new > old / 3) & (new < 3 * old)).tolist()
 
 
 def _usual(errors: Array) -> Array:

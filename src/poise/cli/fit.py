@@ -65,15 +65,13 @@ def fit(
         columns=columns_of(column or []),
         efforts=efforts and efforts.value,  # type: ignore[arg-type]
         anyway=anyway,
-    )
-    better = result.unseen.better
-    notes = folder.write_fit(result, out, overwrite) if better else []
-    files = [str(out / name) for name in folder.FILES] if better else []
+    ).adopted()
+    notes = folder.write_fit(result, out, overwrite)
+    files = [str(out / name) for name in folder.FILES]
     if as_json:
         fields = report.as_fields(result)
         print(json.dumps({**fields, "notes": [*result.notes, *notes], "files": files}))
     else:
         print(report.as_text(result), *(f"Note: {note}" for note in notes), sep="\n")
-        if better:
-            print(f"Wrote {', '.join(files)}.")
-    raise typer.Exit(0 if better else 1)
+        print(f"Wrote {', '.join(files)}.")
+    raise typer.Exit(0 if result.unseen.success else 1)

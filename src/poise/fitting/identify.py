@@ -16,6 +16,8 @@ from poise.model.bodies import lump
 from poise.model.regressor import linear_parameters
 from poise.model.robot import Robot
 
+_STRAINED, _BREADTH, _WORTH_BREADTH = 3.0, 5.0, 0.6
+
 
 @dataclass(frozen=True)
 class Identified:
@@ -29,6 +31,8 @@ class Identified:
     """The deviation of the smoothed effort that is left on each moving joint."""
     weights: Array
     """That each window's equation for each joint had: one over its variance."""
+    strain: float
+    """The most of the prior's deviations by which a number moved."""
     unidentified: tuple[str, ...]
     """What the data could not show. It is as it was."""
     forced: tuple[str, ...]
@@ -49,11 +53,25 @@ def identify(
     return identify_rows(robot, joined([rows_of(robot, log, window) for log in logs]), residual)
 
 
-def identify_rows(robot: Robot, rows: Rows, residual: bool = False) -> Identified:
-    """Return `identify` for equations that are at hand."""
+def identify_boldly(robot: Robot, rows: Rows) -> Identified:
+    """Return `identify_rows`, with a broader prior if the description's numbers are far off.
+
+    Placeholders, such as 1 kg at each joint, lie hundreds of the usual deviations from the truth.
+    """
+    usual = identify_rows(robot, rows)
+    if usual.strain < _STRAINED:
+        return usual
+    broad = identify_rows(robot, rows, breadth=_BREADTH)
+    return broad if (broad.noise < _WORTH_BREADTH * usual.noise).any() else usual
+
+
+def identify_rows(
+    robot: Robot, rows: Rows, residual: bool = False, breadth: float = 1.0
+) -> Identified:
+    """Return `identify` for equations that are at hand. `breadth` is the `Prior`'s."""
     if not len(rows):
         raise InputError("There is too little to fit: no log has a whole window of samples.")
-    problem = NormalEquations(robot, rows, residual)
+    problem = NormalEquations(robot, rows, residual, breadth)
     prior, theta = problem.prior, linear_parameters(robot).copy()
     information = problem.information + np.diag(problem.reluctance())
     x = nearest_possible(information, problem.pull, prior.numbers, prior.blocks, prior.inside())
@@ -72,7 +90,8 @@ def identify_rows(robot: Robot, rows: Rows, residual: bool = False) -> Identifie
     fitted = robot.with_parameters()
     fitted.parameters.values[: len(theta)] = theta
     groups = _names(robot, unseen & ~moved, unseen & moved, vague & ~unseen)
-    return Identified(fitted, covariance, problem.noise, problem.weights, *groups)
+    strain = float(np.abs(x).max())
+    return Identified(fitted, covariance, problem.noise, problem.weights, strain, *groups)
 
 
 def _names(robot: Robot, *groups: Array) -> list[tuple[str, ...]]:

@@ -27,8 +27,10 @@ class NormalEquations:
     zeros are integrated out, or else a drifting current sensor would move centres of mass.
     """
 
-    def __init__(self, robot: Robot, rows: Rows, residual: bool = False) -> None:
-        self.prior = prior = Prior(robot, rows, residual)
+    def __init__(
+        self, robot: Robot, rows: Rows, residual: bool = False, breadth: float = 1.0
+    ) -> None:
+        self.prior = prior = Prior(robot, rows, residual, breadth)
         self._rows, self._errors = rows, rows.errors(robot)
         self._spread = np.zeros((rows.regressor.shape[2], len(prior.order)))
         self._spread[prior.order] = prior.spread

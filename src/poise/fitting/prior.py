@@ -21,7 +21,8 @@ class Prior:
     The sizes of what a description often gives as 0 come from the efforts in `rows`.
     """
 
-    def __init__(self, robot: Robot, rows: Rows, residual: bool) -> None:
+    def __init__(self, robot: Robot, rows: Rows, residual: bool, breadth: float = 1.0) -> None:
+        """Raising `breadth` lets masses and lengths be that many times further off."""
         bodies, theta = lump(robot.tree)[0], linear_parameters(robot)
         places = np.split(np.arange(len(theta)), len(bodies) * np.array([1, 4, 10, 11, 12, 13]))
         self.places = np.hstack([part.reshape(len(bodies), -1) for part in places[:-1]])
@@ -44,6 +45,7 @@ class Prior:
         own = gyration + np.sum(centre**2, axis=1, keepdims=True)
         spans = sum(np.sum(body.placement[:3, 3] ** 2) for body in bodies[1:]) / len(bodies)
         area = own + 0.1 * (own.mean() + spans) + 1e-6
+        heft, area = breadth * heft, breadth**2 * area
         terms = np.sqrt(squares[self.joints[:, None], self.places[:, 10:]])
         joint = self.effort[self.joints, None] * [0.1, 0.2, 0.2] / np.maximum(terms, 1.0)
         self.sizes = np.hstack(
