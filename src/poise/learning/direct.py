@@ -19,8 +19,10 @@ _NOISE = 0.6
 # A robot has fallen once a joint is this many large moves further from its goal than at first.
 # A driven joint must be free to travel, as a cart does to get under its pole.
 _DRIVEN_LEASH, _PASSIVE_LEASH = 1.4, 0.2
-# A large speed crosses the leash this many times in the robot's time constant.
-_PACE = 2.0
+# The scale of a joint's error is its leash, and of its velocity this many leashes a time constant.
+# The smaller, the sooner its gain is learned. A cart that learns its place before its speed pushes
+# towards the middle, which delays its fall and never cures it.
+_DRIVEN_PACE, _PASSIVE_PACE = 0.7, 2.0
 # The cost, in those of a typical state, that halves a reward. Were it less, saving effort in a
 # fall would pay better than falling later.
 _LENIENCE = 4.0
@@ -32,7 +34,7 @@ class DirectSearch(PolicySearch):
             raise InputError(f"--policy: {unknown_name('policy', options.policy, _LEVELS)}")
         super().__init__(task, options, samples=1)
         self.robot = task.running_problem.robot
-        driven = np.isin(np.arange(self.robot.n), self.robot.driven)
+        self._driven = driven = np.isin(np.arange(self.robot.n), self.robot.driven)
         self.leash = np.where(driven, _DRIVEN_LEASH, _PASSIVE_LEASH) * task.derived.envelope.unit
         xs, goals = likely_states(task, np.random.default_rng(0), 256)
         holding = self.robot.statics(xs[:, : self.robot.n])[1][:, self.robot.driven]
@@ -46,8 +48,8 @@ class DirectSearch(PolicySearch):
         levels = levels.clip(-self.robot.effort_limit, self.robot.effort_limit)
         hidden = self.task.settings.learning.hidden or ()
         network = new_network(self.task, random, _NOISE * self.first_noise, hidden, levels)
-        # Each error counts as a share of its leash. So what falls soonest is learned first.
-        speeds = _PACE * self.task.derived.envelope.frequency * self.leash
+        pace = np.where(self._driven, _DRIVEN_PACE, _PASSIVE_PACE)
+        speeds = pace * self.task.derived.envelope.frequency * self.leash
         network.scale[: 2 * self.robot.n] = np.r_[self.leash, speeds]
         return network
 
