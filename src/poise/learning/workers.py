@@ -12,6 +12,7 @@ import time
 import uuid
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
@@ -48,6 +49,8 @@ class Workers:
             config = parallel_config("loky", inner_max_num_threads=1, **starting)
         with config:
             self._parallel = self._closing.enter_context(Parallel(self.count, max_nbytes=None))
+        if not on_ray:
+            self._start()
 
     def __enter__(self) -> "Workers":
         return self
@@ -69,6 +72,16 @@ class Workers:
             again = iter(self._parallel(call(work, self._name, recipe, item) for item in missed))
             done = [result or next(again) for result in done]
         return [result for (result,) in done]
+
+    def _start(self) -> None:
+        """Start the processes with Ctrl-C held back, as they cannot ignore it from the first."""
+        # Starting this later would let the signal through again.
+        resource_tracker.ensure_running()
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        try:
+            self._parallel([delayed(int)()])
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
     def _join_ray(self, jobs: int | None) -> int:
         """Return the number of the cluster's cores."""
