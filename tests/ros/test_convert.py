@@ -1,4 +1,5 @@
 import dataclasses
+import itertools
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from poise.core.errors import InputError
+from poise.core.laws import Network, Schedule
 from poise.core.messages import (
     Adjustment,
     Aim,
@@ -22,7 +24,10 @@ from poise.core.messages import (
     Model,
     ModelInUse,
     Plan,
+    Policy,
     Status,
+    Tryout,
+    Turn,
 )
 from poise.core.targets import JointTarget, PoseTarget, TrajectoryTarget
 from poise.recording import cdr
@@ -44,8 +49,27 @@ AIM = Aim(STAMP, TrajectoryTarget(STAMP + 1, draw(size=2), *draw(size=(2, 2, 3))
 ADJUSTMENT = Adjustment("lqr", {"effort": 0.1, "state": 3.0})
 MODEL = Model(STAMP, {"mass": draw(size=4), "inertia": draw(size=(4, 6))})
 LOCAL = LocalModels(STAMP, 7, 0.05, *(draw(size=(4, 6, *n)) for n in ([6], [2], [], [6], [])))
-EPISODE = Episode(STAMP, 7, 4, 0.05)
+EPISODE = Episode(STAMP, 7, 4, 0.05, 3, True)
+SCHEDULE = Schedule(*(draw(size=(4, *shape)) for shape in ([6], [2], [2, 6], [2, 2])))
+
+
+def policy(widths, choices=0):
+    outputs, shapes = 2 * max(choices - 1, 1), list(itertools.pairwise(widths))
+    weights = tuple(draw(size=shape) for shape in (*shapes, (sum(widths), outputs)))
+    biases = tuple(draw(size=each.shape[1]) for each in weights)
+    mean, scale, lowest, highest = draw(size=(4, widths[0]))
+    noise, levels = draw(size=(2, 2)), draw(size=(choices, 2))
+    law = Network("waves", mean, scale, weights, biases, noise, levels, True)
+    return Policy(STAMP, 0.01, 0.04, "hook", law, True, lowest, highest)
+
+
 OWN = [
+    policy([9, 5, 7]),
+    policy([6], choices=3),
+    dataclasses.replace(policy([9]), law=SCHEDULE),
+    Tryout(STAMP, STAMP - 1, 40, draw(size=3)),
+    Turn(STAMP, np.inf, STAMP - 1, "it is far"),
+    dataclasses.replace(ESTIMATE, in_charge="tryout", turn_began=STAMP - 3),
     MODEL,
     ModelInUse(MODEL),
     Model(0.3, {}),
@@ -144,6 +168,12 @@ def test_another_robots_message_is_refused_naming_the_difference(message, other,
         (MODEL, "moment", [1.0, 2.0]),
         (LOCAL, "steps", 0),
         (LOCAL, "covariance", [1.0]),
+        (OWN[0], "kind", "table"),
+        (OWN[0], "inputs", "pixels"),
+        (OWN[0], "hidden_weights", [1.0]),
+        (OWN[0], "widths", [4_000_000_000] * 9),
+        (OWN[0], "highest", []),
+        (OWN[2], "velocity_gain", []),
         (AIM, "kind", "orbit"),
         (AIM, "times", []),
         (ADJUSTMENT, "factors", [1.0]),

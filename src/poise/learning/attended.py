@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from poise.core.errors import InputError
 from poise.learning.learner import Learner, Round
 from poise.learning.link import Halted
 from poise.learning.remote import Remote
@@ -33,6 +34,8 @@ class Attended(Learner):
         except (Halted, KeyboardInterrupt) as cause:
             arena.halt = str(cause) or "it was interrupted"
             self.learner.restore(from_bytes(state))
+            if not arena.loop.spent:
+                raise InputError(f"Learning could not begin, as {arena.halt}.") from None
         spent = min(arena.loop.spent - before, seconds)
         if done is not None:
             return replace(done, seconds=spent)

@@ -157,7 +157,9 @@ class Pilot(Component):
             random = self._random if policy.explores else None
             self._effort = self._actor.effort(step, estimate.x, self._goal_for(estimate), random)
             self._asked_at = (estimate.turn_began, step)
-            self._novelty.add(self._actor.inputs)
+            # A tryout is meant to go where the policy has not been.
+            if estimate.in_charge == "policy":
+                self._novelty.add(self._actor.inputs)
         return Command(estimate.stamp, self._effort)
 
     def _goal_for(self, estimate: Estimate) -> Array:

@@ -50,7 +50,7 @@ _NICENESS = 10
 
 
 class TopicLink(Link):
-    """Joins ROS 2 on first use. From then on, its thread gives way to the loop."""
+    """The thread that uses it gives way to the loop. Nodes of its own start on first use."""
 
     def __init__(self, setup: Setup, namespace: str, own: Deployment | None = None) -> None:
         """`own` has the nodes to start. Create it before importing torch, as they are forked."""
@@ -60,7 +60,10 @@ class TopicLink(Link):
         self._subscriptions: dict[Any, Any] = {}
         self._nodes: NodeProcesses | None = None
         self._own, self._heard_at = own, 0.0
-        if own is not None:
+        if own is None:
+            # The robot may be running already, and loading a learner is heavy work too.
+            self._node = self._enter_graph()
+        else:
             own.check(setup)
             self._nodes = NodeProcesses(setup, own)
             self._stack.callback(self._relay_output)
@@ -108,7 +111,8 @@ class TopicLink(Link):
             self._nodes.release()
             pids = self._nodes.pids.items()
             print("Nodes:", ", ".join(f"{n} (pid {pid})" for n, pid in pids), file=sys.stderr)
-        node = self._stack.enter_context(visitor("learner", self._arguments))
+            self._node = self._enter_graph()
+        node = self._node
         for kind in (Status, Turn, LocalModels, Command, Estimate):
             topic = TOPICS[kind]
             qos = SENSOR if kind in (Command, Estimate) else topic.qos
@@ -122,8 +126,13 @@ class TopicLink(Link):
         }
         self._await_readers(node)
         self._heard_at = time.monotonic() + _SILENCE
+
+    def _enter_graph(self) -> Node:
+        load_interfaces()
+        node = self._stack.enter_context(visitor("learner", self._arguments))
         # This thread only: the middleware's keep their priority, and go on filling the queues.
         os.nice(_NICENESS)
+        return node
 
     def _await_readers(self, node: Node) -> None:
         def hears(kind: type) -> bool:
