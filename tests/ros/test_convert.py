@@ -50,6 +50,7 @@ ADJUSTMENT = Adjustment("lqr", {"effort": 0.1, "state": 3.0})
 MODEL = Model(STAMP, {"mass": draw(size=4), "inertia": draw(size=(4, 6))})
 LOCAL = LocalModels(STAMP, 7, 0.05, *(draw(size=(4, 6, *n)) for n in ([6], [2], [], [6], [])))
 EPISODE = Episode(STAMP, 7, 4, 0.05, 3, True)
+TURN = Turn(STAMP, np.inf, STAMP - 1, "it is far")
 SCHEDULE = Schedule(*(draw(size=(4, *shape)) for shape in ([6], [2], [2, 6], [2, 2])))
 
 
@@ -68,7 +69,6 @@ OWN = [
     policy([6], choices=3),
     dataclasses.replace(policy([9]), law=SCHEDULE),
     Tryout(STAMP, STAMP - 1, 40, draw(size=3)),
-    Turn(STAMP, np.inf, STAMP - 1, "it is far"),
     dataclasses.replace(ESTIMATE, in_charge="tryout", turn_began=STAMP - 3),
     MODEL,
     ModelInUse(MODEL),
@@ -110,13 +110,13 @@ def name_of(message):
     return type(message).__name__
 
 
-@pytest.mark.parametrize("message", [*OWN, *MEASUREMENTS, ADJUSTMENT, EPISODE], ids=name_of)
+@pytest.mark.parametrize("message", [*OWN, *MEASUREMENTS, ADJUSTMENT, EPISODE, TURN], ids=name_of)
 def test_a_message_crosses_the_wire_bit_for_bit(message):
     received = TOPICS[type(message)].decode(ROBOT, sent(message), 0.0)
     np.testing.assert_equal(dataclasses.asdict(received), dataclasses.asdict(message))
 
 
-@pytest.mark.parametrize("message", [*OWN, *MEASUREMENTS, ADJUSTMENT, EPISODE], ids=name_of)
+@pytest.mark.parametrize("message", [*OWN, *MEASUREMENTS, ADJUSTMENT, EPISODE, TURN], ids=name_of)
 def test_ros_and_recordings_read_each_others_bytes(message, node):
     kind, topic = type(message), TOPICS[type(message)]
     played = deserialize_message(cdr.serialize(ROBOT, message), topic.ros_type)
