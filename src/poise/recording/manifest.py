@@ -52,6 +52,8 @@ class Manifest(BaseModel):
     """For each Python term's index in `settings.cost`, the text of its file."""
     parts: tuple[str, ...] = ("estimator", "planner", "tracker")
     """The names of the loop's parts."""
+    learning: bool = False
+    """Whether the loop waited at its start for a learner."""
     learned: Base64Bytes | None = None
     """The file of the model and policy that the loop started with, unless that is the URDF's."""
 
@@ -85,6 +87,7 @@ def describe(
         simulator_urdf=settings.simulator.urdf and task.simulated_tree.description,
         scene=read_scene(task.scene).description if task.scene else None,
         residuals=residuals,
+        learning=setup.learning,
         parts=tuple(part.name for part in parts or parts_for(setup)),
         learned=base64.b64encode(learned.to_bytes()) if learned else None,
     ).model_dump_json()

@@ -73,7 +73,8 @@ def replay(
     if manifest.runner == "ros":
         messages = in_order_of_arrival(messages)
     with located(path), restored_task(manifest, overrides, run_python) as task:
-        setup = Setup(task, manifest.seed, controller or manifest.controller)
+        kind = controller or manifest.controller
+        setup = Setup(task, manifest.seed, kind, learning=manifest.learning)
         run = _Run(setup, manifest, controller)
         run.feed(messages)
         if run.start is None:
