@@ -46,7 +46,8 @@ def test_local_lqr_reaches_its_goal_and_undoes_a_step_that_does_harm(tmp_path):
 
     progress = learner.learner.progress
     law, bound = progress.candidate.law, progress.bound
-    progress.candidate = replace(progress.candidate, law=replace(law, xs=law.xs + 0.3))
+    astray = np.vstack([law.xs[:1], law.xs[1:] + 0.3])
+    progress.candidate = replace(progress.candidate, law=replace(law, xs=astray))
     progress.predicted = 0.01
     assert "got worse" in learner.advance(100.0, np.random.default_rng(0)).note
     assert learner.result().to_bytes() == good.to_bytes()
