@@ -26,7 +26,7 @@ from poise.tasks.learned import FILE
 TASK, EPISODES = "cartpole_balance", 100
 CASES = (
     ("pegasus", "gaussian", 0),
-    ("reinforce", "gaussian", 900),
+    ("reinforce", "gaussian", 1200),
     ("reinforce", "logistic", 1200),
     ("reinforce", "softmax", 1200),
 )

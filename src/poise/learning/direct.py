@@ -15,7 +15,7 @@ from poise.tasks.task import Task
 
 # Each kind's efforts, or its noise, as multiples of a search's first noise.
 _LEVELS = {"gaussian": (), "logistic": (-1.0, 1.0), "softmax": (-1.25, 0.0, 1.25)}
-_NOISE = 0.6
+_NOISE = 1.0
 # A robot has fallen once a joint is this many large moves further from its goal than at first.
 # A driven joint must be free to travel, as a cart does to get under its pole.
 _DRIVEN_LEASH, _PASSIVE_LEASH = 1.4, 0.2
