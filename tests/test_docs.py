@@ -27,7 +27,7 @@ def test_the_readme_s_commands_succeed_on_its_task(tmp_path):
     (tmp_path / "reach.yaml").write_text(blocks("README.md", "yaml")[0])
     # `poise up` runs until it is interrupted, and has tests of its own.
     lines = re.findall(r"^poise (?!up)(.*)", "".join(blocks("README.md", "sh")), re.M)
-    assert len(lines) == 3
+    assert len(lines) == 7
     for line in lines:
         command = [Path(sys.executable).with_name("poise"), *shlex.split(line, comments=True)]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
