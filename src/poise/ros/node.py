@@ -80,6 +80,11 @@ class ComponentNode(Node):
         self._spinner = SingleThreadedExecutor()
         self._spinner.add_node(self)
 
+    def destroy_node(self) -> None:
+        # An executor that is left to the collector may print a traceback.
+        self._spinner.shutdown()
+        super().destroy_node()
+
     def step(self) -> None:
         """Wait for the next message or timer, and handle it."""
         self._spinner.spin_once()
