@@ -19,14 +19,16 @@ from poise.learning.trials import Attempt
 from poise.tasks.learned import Learned
 from poise.tasks.task import Task
 
-_SAMPLES = 4
+# Trials in a round. Under a strong prior they matter less, and more rounds are worth more.
+_SAMPLES, _FEW_SAMPLES = 4, 2
 # The last steps count on the episode's end. So the result stops before them, and holds on.
 _KEPT = 0.9
 
 
 class LocalLQR(BoundedSearch):
     def __init__(self, task: Task, options: Options) -> None:
-        super().__init__(task.with_one_goal(), options, _SAMPLES)
+        samples = _FEW_SAMPLES if task.settings.learning.prior_worth > 1 else _SAMPLES
+        super().__init__(task.with_one_goal(), options, samples)
 
     def result(self) -> Learned | None:
         learned = super().result()
