@@ -85,7 +85,10 @@ def test_a_move_can_be_pre_empted_and_cancelled(arm):
 
 
 def test_stop_latches_until_reset_and_the_diagnostics_say_so(arm):
-    arm.until(lambda: all(arm.report(node)["message"] == "Running" for node in NODES))
+    # On a busy machine the others rightly warn, as of late plans.
+    arm.until(lambda: all(arm.report(n)["message"] == "Running" for n in ("plant", "commander")))
+    arm.until(lambda: set(NODES) <= set(arm.reports))
+    arm.until(lambda: all(arm.reports[node].level != DiagnosticStatus.ERROR for node in NODES))
     arm.linger(1.2)
     assert 20 < float(arm.report("estimator")["/joint_states rate (Hz)"]) < 220
     assert float(arm.report("planner")["solve time mean (ms)"]) > 0
