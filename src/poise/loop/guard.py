@@ -8,8 +8,8 @@ import numpy as np
 from poise.core.arrays import Array
 from poise.core.errors import InputError
 from poise.core.messages import Applied, Command, Estimate, GuardState
+from poise.hardware.settings import SafeAction
 from poise.loop.limiter import Limiter
-from poise.tasks.schema import SafeAction
 from poise.tasks.task import Task
 
 

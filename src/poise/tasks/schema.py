@@ -7,13 +7,12 @@ from pydantic import Field, model_validator
 from poise.control.problem import Limit
 from poise.core.settings import NonNegative, Positive, SensorSettings, Settings, Triple
 from poise.estimation.observer import FilterKind
+from poise.hardware.settings import HardwareSettings, SafeAction
 from poise.model.integrators import Integrator
 from poise.model.settings import PerJoint, RobotSettings
 from poise.model.target import FURTHEST
 from poise.plants.settings import SimulatorSettings
 from poise.policies.checks import MOST_LAYERS, MOST_WIDTH
-
-SafeAction = Literal["zero", "damp", "hold"]
 
 Metres = Annotated[float, Field(ge=-FURTHEST, le=FURTHEST)]
 Width = Annotated[int, Field(ge=1, le=MOST_WIDTH)]
@@ -117,14 +116,6 @@ class LearningSettings(Settings):
     prior_worth: Annotated[float, Field(ge=1, le=1000)] = 1.0
     """How many samples the prior of each step's model is worth."""
     approach: ApproachSettings | None = None
-
-
-class HardwareSettings(Settings):
-    """The robot that a caller's own loop drives through `poise.Controller`."""
-
-    driver: str | None = None
-    adds_gravity: bool
-    safe_action: SafeAction
 
 
 class StateTerm(Settings):
