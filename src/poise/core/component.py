@@ -18,6 +18,11 @@ class Health:
 class Component:
     """Takes a time and messages, and returns messages. It reads no clock and never sleeps."""
 
+    @property
+    def busy(self) -> bool:
+        """Whether it needs more ticks to finish switching motors on or off."""
+        return False
+
     def receive(self, t: float, message: Message) -> Sequence[Message]:
         """Return the answer to `message`, which arrived at `t`.
 
@@ -26,7 +31,7 @@ class Component:
         return ()
 
     def tick(self, t: float) -> Sequence[Message]:
-        """Return what a clocked component sends at the start of a period."""
+        """Return what a clocked component sends at the start of a beat."""
         return ()
 
     def health(self) -> Health:
