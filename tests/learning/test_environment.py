@@ -9,7 +9,7 @@ from gymnasium.utils.env_checker import check_env
 
 import poise
 from poise.plants.client import pybullet
-from poise.tasks.task import bundled_tasks
+from poise.tasks.catalog import bundled_tasks
 from urdf_text import joint, link, write_robot
 
 

@@ -6,7 +6,7 @@ import pytest
 from poise import ILQR, InputError, load_task
 from poise.control.reach import Reach
 from poise.control.swing import Swing
-from poise.tasks.task import bundled_tasks
+from poise.tasks.catalog import bundled_tasks
 from urdf_text import chain, joint, link, mimic, write_robot
 
 

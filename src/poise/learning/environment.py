@@ -20,7 +20,8 @@ from poise.loop.lockstep import Lockstep
 from poise.loop.wiring import PARTS, Setup
 from poise.model.robot import Robot
 from poise.model.settings import per_joint
-from poise.tasks.task import Task, bundled_tasks, load_task
+from poise.tasks.catalog import bundled_tasks
+from poise.tasks.task import Task, load_task
 
 Reward: TypeAlias = Callable[[Estimate, Target, Array], float]
 """Takes the estimate after a step, the given goal, and the step's action."""

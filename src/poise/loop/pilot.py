@@ -18,7 +18,8 @@ from poise.model.settings import per_joint
 from poise.policies.actor import actor_of, load_kernels
 from poise.policies.checks import check_policy
 from poise.policies.novelty import Novelty
-from poise.tasks.task import POLICY_STREAM, Task
+from poise.tasks.draws import POLICY_STREAM
+from poise.tasks.task import Task
 
 LONGEST_TRYOUT = 60.0
 """Seconds."""

@@ -13,7 +13,8 @@ from poise.loop.guard import Guard
 from poise.loop.judge import Judge
 from poise.plants.block import Block
 from poise.plants.bullet import BulletPlant
-from poise.tasks.task import NOISE_STREAM, Task
+from poise.tasks.draws import NOISE_STREAM
+from poise.tasks.task import Task
 
 _STATUS_INTERVAL = 0.1
 
