@@ -4,10 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+from pydantic import ValidationError
+
 from poise.core.errors import InputError
 from poise.learning.learner import Learner, Round
 from poise.learning.methods import rounds
-from poise.learning.state import from_bytes, to_bytes
+from poise.learning.state import DAMAGED, from_bytes, to_bytes
+from poise.tasks.schema import TaskSettings
 
 _MOST_DIFFERENCES_SHOWN = 3
 
@@ -38,7 +41,7 @@ class Checkpoint:
 
     def continued(self, wanted: "Checkpoint") -> "Checkpoint":
         """Return this run with the budget of `wanted`, or name how else the two differ."""
-        then, now = ({**each.identity, "--seed": each.seed} for each in (self, wanted))
+        then, now = ({**_completed(run.identity), "--seed": run.seed} for run in (self, wanted))
         if found := list(_differences("", then, now))[:_MOST_DIFFERENCES_SHOWN]:
             raise InputError(
                 f"it is of another run: {'; '.join(found)}. Repeat its command with --resume, "
@@ -61,6 +64,15 @@ def advanced(learner: Learner, last: Checkpoint) -> Checkpoint | None:
     state, result = to_bytes(learner.state()), learner.result()
     stored = result.to_bytes() if result else None
     return replace(last, rounds=(*last.rounds, done), state=state, result=stored)
+
+
+def _completed(identity: dict[str, Any]) -> dict[str, Any]:
+    """Return it with the default of each key that task files have gained since it was written."""
+    keys = {key: value for key, value in identity.items() if key in TaskSettings.model_fields}
+    try:
+        return identity | TaskSettings.model_validate(keys).model_dump(mode="json")
+    except ValidationError:
+        raise InputError(DAMAGED) from None
 
 
 def _differences(key: str, then: Any, now: Any) -> Iterator[str]:
