@@ -139,3 +139,13 @@ def test_without_scikit_learn_the_error_names_the_extra(pendulum, monkeypatch):
     monkeypatch.setitem(sys.modules, "sklearn.mixture", None)
     with pytest.raises(poise.InputError, match=r"pip install 'poise\[learn\]'"):
         poise.fit_local(pendulum.robot, linear_rollouts(5))
+
+
+def test_a_strong_prior_is_not_misled_by_a_robot_that_is_stuck_most_of_the_time(pendulum):
+    fitter, free = poise.LocalFitter(pendulum.robot, samples=2, worth=10), STEPS // 3
+    for each in linear_rollouts(20):
+        each.xs[free:] = each.next_xs[free:] = each.next_xs[free - 1] * [1, 0]
+        fitter.add(each)
+    # Pooled with the steps in which no effort moves it, the slope would be a third of B.
+    slopes = fitter.fit().steps.slopes[free + 1 :, 1, 2]
+    np.testing.assert_allclose(slopes, B[1, 0], rtol=0.35)

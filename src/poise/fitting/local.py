@@ -21,6 +21,9 @@ from poise.model.robot import Robot
 from poise.model.steps import LinearSteps
 
 _REMEMBERED = 20
+# A strong prior goes by this share of the rows, the fastest. The others may show a robot that is
+# stuck, and would teach it that only more force helps.
+_MOVING = 0.3
 # A global model's slopes are trusted over this share of each entry's range, as a cluster's are.
 _REACH = 0.2
 # Rollouts of one episode differ little in position, so friction and noise pass for stiffness. A
@@ -72,8 +75,9 @@ class LocalFitter:
     """Holds the last `samples` rollouts from each start condition, and fits one's model.
 
     The prior is the global model `prior`, or without one a Gaussian mixture over the last 20
-    rollouts from any condition. It is `worth` that many samples. Raising that follows a step's own
-    rollouts less, which suits impacts: no line through a few of them says what the next will do.
+    rollouts from any condition. It is `worth` that many samples. Above 1 it goes by free motion,
+    and a step's own rollouts count for less. That suits impacts: no line through a few of them
+    says what the next will do.
     A `slack` robot's motion is expected to depend little on its position.
     """
 
@@ -126,9 +130,7 @@ class LocalFitter:
             prior = self._linearised(self.prior, rows[..., :inputs], scale[:inputs])
         else:
             if self._mixture is None:
-                self._mixture = Mixture(
-                    np.vstack(self._recent), self._circular, self._seed, self._worth
-                )
+                self._mixture = Mixture(self._pooled(), self._circular, self._seed, self._worth)
             prior = self._mixture.prior(rows)
             joints = np.arange(self._robot.n)
             travel = np.vstack(self._recent)[:, inputs + joints].std(axis=0)
@@ -139,6 +141,14 @@ class LocalFitter:
         miss = apart[:, inputs:] - (fit.slopes @ apart[:, :inputs, None])[..., 0]
         fit.means[:, inputs:] -= extra / (extra + rows.shape[1]) * miss
         return LocalModel(self._robot, self._dt, fit, rows.shape[1])
+
+    def _pooled(self) -> Array:
+        """Return the rows that the mixture is fitted to."""
+        rows, n = np.vstack(self._recent), self._robot.n
+        if self._worth == 1:
+            return rows
+        travel = np.linalg.norm(rows[:, -2 * n : -n], axis=1)
+        return rows[travel >= np.quantile(travel, 1 - _MOVING)]
 
     def _linearised(self, model: FittedModel, inputs: Array, scale: Array) -> Prior:
         """Return the Gaussian of the rows that `model` would give near each step's `inputs`."""

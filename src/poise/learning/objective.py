@@ -13,6 +13,7 @@ from poise.compiler.parameters import Parameters
 from poise.control.goals import PLANNER_MARGINS
 from poise.control.reach import Reach
 from poise.core.arrays import Array, Expression
+from poise.core.settings import Triple
 from poise.core.targets import PoseTarget
 from poise.model import costs
 from poise.model.costs import Knot, Term, expanded, weight_matrix
@@ -26,6 +27,8 @@ _BANDWIDTH, _PER_STEP = 20.0, 0.4
 _NEAR, _NEAR_ALONG = 0.05, 0.01
 # With `learning.approach`: the weights of the distance along it, of tilt, and of the posture.
 _ALONG, _TILT, _POSTURE = 0.6, 0.7, 0.4
+# Effort along it is dearer by this, or the force on what stops the frame would wind up.
+_PRESSING = 1.5
 # Speeds beyond this share of the limit are dear.
 _CRUISE = 0.7
 # For a swing, passing a limit costs this many times more than the same distance from the goal.
@@ -147,28 +150,23 @@ def _reach_terms(task: Task, dt: float) -> tuple[Term, ...]:
         return ca.vertcat(*map(_softened, parts), ahead)
 
     w, inverse = bandwidth_of(task, dt), np.linalg.inv(effort_unit(task, dt))
-    key = (
-        "distance",
-        repr(
-            (
-                frame,
-                approach,
-                posed,
-                lever,
-                unit.tolist(),
-                _NEAR,
-                _NEAR_ALONG,
-                _ALONG,
-                _TILT,
-                _POSTURE,
-            )
-        ),
-    )
+    if posed and approach is not None:
+        inverse = np.vstack([inverse, _PRESSING * _along(task, approach.direction) @ inverse])
+    shape = _NEAR, _NEAR_ALONG, _ALONG, _TILT, _POSTURE
+    key = "distance", repr((frame, approach, posed, lever, unit.tolist(), shape))
     return (
         Term(key, distance, np.ones(())),
         costs.state(np.r_[0 * unit, 1 / (w * unit) ** 2], "reference"),
         costs.effort(inverse.T @ inverse, "reference"),
     )
+
+
+def _along(task: Task, direction: Triple) -> Array:
+    """Return the motion, in the joints' units and of length 1, that most advances the frame."""
+    nudges = 1e-6 * np.diag(task.derived.envelope.unit)
+    places = np.array([task.robot.frame_pose(task.start + d, task.frame)[:3, 3] for d in nudges])
+    slopes = (places - task.robot.frame_pose(task.start, task.frame)[:3, 3]) @ direction
+    return slopes / max(np.linalg.norm(slopes), 1e-300)
 
 
 def _unseen(knot: Knot, frame: str, error: Expression) -> Expression:
