@@ -7,6 +7,7 @@ import sys
 import typer
 
 from poise.cli.check import check
+from poise.cli.emulate import emulate
 from poise.cli.episodes import evaluate, run
 from poise.cli.excite import excite
 from poise.cli.export import export
@@ -33,6 +34,7 @@ app.command("learn")(learn)
 app.command("export")(export)
 app.command("fit")(fit)
 app.command("up")(up)
+app.command("emulate")(emulate)
 app.command("goal")(goal)
 app.command("replay")(replay)
 app.command("workspace")(workspace)

@@ -1,11 +1,15 @@
 """What Poise asks of a driver. Quantities are the shaft's: the actuator map converts them."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Protocol
 
 from poise.core.arrays import Array
 from poise.core.settings import Settings
+
+LONGEST_WATCHDOG = 0.1
+"""Seconds from the last `write` by which the motors must have stopped."""
 
 
 @dataclass(frozen=True)
@@ -16,6 +20,9 @@ class Axis:
     id: int | None
     driven: bool
     """False for an encoder alone, which is never enabled or written to."""
+    effort_limit: float = math.inf
+    """The joint's, at the shaft and in the driver's unit."""
+    speed_limit: float = math.inf
 
 
 @dataclass(frozen=True)
@@ -31,11 +38,23 @@ class Reading:
     enabled: bool
     """Whether every driven axis obeys `write`."""
     fault: str = ""
-    """What a device, or the link to it, reports as wrong."""
+    """What a device, or the link to it, reports as wrong. It stays until `enable`."""
+
+
+@dataclass(frozen=True)
+class Devices:
+    """What a driver may declare as its `devices`, for the actuator map to be checked against."""
+
+    ids: range | None = None
+    """The addresses on its bus, if each joint needs one."""
+    rotary: bool = False
+    """Whether every device turns, so that a prismatic joint needs a pulley."""
+    single_turn: bool = False
+    """Whether the encoders forget their whole turns when they lose power."""
 
 
 class Driver(Protocol):
-    """A bus of devices. No method but the constructor waits for more than about a period.
+    """A bus of devices. `read` and `write` never wait for more than about a period.
 
     Something outside this process, the watchdog, must stop the motors within 0.1 s of the last
     `write`. Nothing but `write` may keep it from doing so.

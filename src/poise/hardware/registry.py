@@ -1,27 +1,55 @@
-"""Finds the driver that a task names, and connects it."""
+"""Finds the driver that a task names."""
 
 import pkgutil
+import runpy
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any
 
 from poise.core.errors import InputError, unknown_name
-from poise.hardware.actuators import ActuatorMap
+from poise.core.settings import Settings
 from poise.hardware.driver import Driver
-from poise.hardware.settings import HardwareSettings
-from poise.model.tree import Tree
 
-# By name, so that only the driver in use loads its library.
-_BUNDLED: dict[str, str] = {}
-
-
-def driver_class(settings: HardwareSettings) -> type[Driver]:
-    name = settings.driver or ""
-    if ":" not in name and name not in _BUNDLED:
-        raise InputError(f"hardware.driver: {unknown_name('driver', name, _BUNDLED)}")
-    return pkgutil.resolve_name(_BUNDLED.get(name, name))
+GROUP = "poise.drivers"
+# These modules are light, so that every task that names one can have its keys checked.
+BUNDLED: dict[str, str] = {}
+_METHODS = ("read", "enable", "write", "disable", "close")
 
 
-def connect(tree: Tree, settings: HardwareSettings, period: float) -> tuple[Driver, ActuatorMap]:
-    """Return the driver, with every motor off, and the map to its shafts."""
-    kind = driver_class(settings)
-    actuators = ActuatorMap(tree, settings, kind.effort_unit == "current")
-    options = kind.Options.model_validate(settings.model_extra)
-    return kind(options, actuators.axes, period), actuators
+def find_driver(name: str, folder: Path) -> type[Driver]:
+    """Return the class for a bundled or installed name, module:Class or file.py:Class."""
+    reference = name if ":" in name else BUNDLED.get(name) or _installed(name)
+    source, _, attribute = reference.rpartition(":")
+    if source.endswith(".py") and not (folder / source).is_file():
+        raise InputError(f"'{name}' names no file in {folder}. Write file.py:Class.")
+    try:
+        if source.endswith(".py"):
+            names = runpy.run_path(str(folder / source))
+        else:
+            names = vars(pkgutil.resolve_name(f"{source}:"))
+    except Exception as error:
+        raise InputError(f"{source} failed: {type(error).__name__}: {error}") from None
+    classes = {key: value for key, value in names.items() if isinstance(value, type)}
+    if attribute not in classes:
+        raise InputError(f"{source}: {unknown_name('class', attribute, classes)}")
+    if missing := _missing(classes[attribute]):
+        raise InputError(f"{reference} is not a driver. Give it {', '.join(missing)}.")
+    return classes[attribute]
+
+
+def _installed(name: str) -> str:
+    installed = {point.name: point for point in entry_points(group=GROUP)}
+    if name not in installed:
+        known = unknown_name("driver", name, [*BUNDLED, *installed])
+        raise InputError(f"{known} Or write module:Class, or file.py:Class.")
+    return f"{installed[name].module}:{installed[name].attr}"
+
+
+def _missing(kind: Any) -> list[str]:
+    missing = [f"{method}()" for method in _METHODS if not callable(getattr(kind, method, None))]
+    options = getattr(kind, "Options", None)
+    if not (isinstance(options, type) and issubclass(options, Settings)):
+        missing.append("Options (a subclass of poise.hardware.Settings)")
+    if getattr(kind, "effort_unit", None) not in ("torque", "current"):
+        missing.append("effort_unit ('torque' or 'current')")
+    return missing

@@ -47,6 +47,7 @@ class BulletPlant:
         block: Block | None = None,
         take: int = 0,
         gui: bool = False,
+        stiction: Array | None = None,
     ) -> None:
         check_simulator(tree, settings)
         check_names("link", [tool], tree.links)
@@ -80,7 +81,7 @@ class BulletPlant:
                 self._changes = {0: bare, round(load.time / self.step): self._body}
                 if load.until:
                     self._changes[round(load.until / self.step)] = bare
-            self._mechanism = Mechanism(simulated, self._body, start, self.step)
+            self._mechanism = Mechanism(simulated, self._body, start, self.step, stiction)
             scenes = [scene for scene in (things, block.picture() if block else None) if scene]
             self._window = Window(simulated, self._body.indices, scenes) if gui else None
         except BaseException:

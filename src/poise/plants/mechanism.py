@@ -19,11 +19,18 @@ from poise.core.arrays import Array
 from poise.model.tree import FRICTION_SPEED, Mimic, Tree
 from poise.plants.body import Body
 
+_SWEEPS = 4
+
 
 class Mechanism:
-    """A body that obeys the tree's joints. Efforts and states follow `tree.moving`."""
+    """A body that obeys the tree's joints. Efforts and states follow `tree.moving`.
 
-    def __init__(self, tree: Tree, body: Body, start: Array, step: float) -> None:
+    A joint that has nearly stopped stays at rest under any effort up to its `stiction`.
+    """
+
+    def __init__(
+        self, tree: Tree, body: Body, start: Array, step: float, stiction: Array | None = None
+    ) -> None:
         self._body, self._h = body, step
         names = [joint.name for joint in tree.moving]
         joints = body.joints
@@ -37,7 +44,10 @@ class Mechanism:
         self._friction = step * np.array([joint.friction for joint in joints])
         self._diagonal = self._armature + step * np.array([joint.damping for joint in joints])
         self._coupled, self._rubs = len(joints) > len(names), bool(self._friction.any())
-        self._ideal = not (self._coupled or self._rubs or self._diagonal.any())
+        self._grip = step * stiction if stiction is not None and stiction.any() else None
+        self._ideal = self._grip is None and not (
+            self._coupled or self._rubs or self._diagonal.any()
+        )
         self._rotor_momentum = np.zeros(len(joints))
         body.place(self._G @ start + offset)
         self._read()
@@ -77,10 +87,24 @@ class Mechanism:
         inertia = M.copy()
         inertia.ravel()[:: count + 1] += diagonal
         momentum = M.dot(v) + self._rotor_momentum - h * bias
-        if self._coupled:
+        if self._grip is not None:
+            G = self._G
+            target = G @ self._gripped(G.T @ inertia @ G, momentum @ G + h * effort, self._grip)
+        elif self._coupled:
             G = self._G
             target = G @ np.linalg.solve(G.T @ inertia @ G, momentum @ G + h * effort)
         else:
             target = np.linalg.solve(inertia, momentum + h * effort)
         self._rotor_momentum = self._armature * target
         return M.dot(target - v) / h + bias
+
+    def _gripped(self, inertia: Array, momentum: Array, grip: Array) -> Array:
+        """Return the next velocities, after the impulses of up to `grip` that stop slow joints."""
+        mobility, impulse = np.linalg.inv(inertia), np.zeros(len(grip))
+        w = mobility @ momentum
+        slow = np.flatnonzero((grip > 0) & (np.abs(self.x[len(grip) :]) < FRICTION_SPEED))
+        for i in slow.tolist() * _SWEEPS:
+            wanted = min(max(impulse[i] - w[i] / mobility[i, i], -grip[i]), grip[i])
+            w += (wanted - impulse[i]) * mobility[i]
+            impulse[i] = wanted
+        return w

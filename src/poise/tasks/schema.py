@@ -13,6 +13,7 @@ from poise.model.settings import PerJoint, RobotSettings
 from poise.model.target import FURTHEST
 from poise.plants.settings import SimulatorSettings
 from poise.policies.checks import MOST_LAYERS, MOST_WIDTH
+from poise.tasks.emulator import EmulatorSettings
 
 Metres = Annotated[float, Field(ge=-FURTHEST, le=FURTHEST)]
 Width = Annotated[int, Field(ge=1, le=MOST_WIDTH)]
@@ -178,3 +179,4 @@ class TaskSettings(Settings):
     learning: LearningSettings = Field(default_factory=LearningSettings)
     cost: Annotated[tuple[TermSettings, ...], Field(min_length=1, max_length=100)] | None = None
     hardware: HardwareSettings | None = None
+    emulator: EmulatorSettings | None = None

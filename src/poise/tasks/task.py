@@ -18,6 +18,7 @@ from poise.model.settings import load_tree
 from poise.tasks.catalog import BUNDLED, find_task
 from poise.tasks.defaults import Derived, derive
 from poise.tasks.draws import Draws
+from poise.tasks.drivers import check_hardware
 from poise.tasks.ends import check_success, frame_of, start_of, target_from
 from poise.tasks.learned import Learned
 from poise.tasks.reading import read_settings
@@ -76,6 +77,7 @@ class Task:
             settings, robot.tree, self.frame, self.folder, weighed=weighed
         )
         self.scene = checked_scene(settings, self.folder)
+        check_hardware(settings, robot.tree, self.folder)
 
     def with_robot(self, robot: Robot) -> "Task":
         """Return this task under a fitted model of its robot. The simulated robot stays."""

@@ -1,0 +1,1 @@
+"""Devices that answer a driver as real ones would, and move a robot in PyBullet."""
