@@ -109,6 +109,26 @@ def test_a_push_gives_its_exact_impulse(simulate, push):
     assert speed_after(plant, 0.1) == pytest.approx(0.5)
 
 
+def test_a_shove_acts_on_the_centre_of_mass_for_a_tenth_of_a_second(simulate):
+    block = simulate("cartpole", robot=BLOCK)
+    block.shove("pole", [5, 1, 2])
+    assert speed_after(block, 0.3) == pytest.approx(0.5)
+    # As much as its weight, upwards: the pendulum floats.
+    pendulum = simulate("pendulum", 1.0)
+    pendulum.shove("pole", [0, 0, 1.1 * 9.81])
+    assert speed_after(pendulum, 0.1) == pytest.approx(0, abs=1e-5)
+    assert speed_after(pendulum, 0.2) < -0.5
+
+
+@pytest.mark.parametrize(
+    ("frame", "force", "words"),
+    [("pol", [1, 0, 0], "'pole'"), ("pole", [np.nan, 0, 0], "finite"), ("pole", [1e9] * 3, "most")],
+)
+def test_a_bad_shove_is_refused(simulate, frame, force, words):
+    with pytest.raises(InputError, match=words):
+        simulate("pendulum").shove(frame, force)
+
+
 def test_added_gravity_holds_the_links_but_not_the_payload(simulate):
     lift = {"time": 0, "duration": 1, "frame": "tool", "force": [0, 0, 9.81]}
     plants = [

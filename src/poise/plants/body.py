@@ -102,14 +102,19 @@ class Body:
         )
         return bias - self._excess.bias(q, v) if self._excess else bias
 
-    def effort_of(self, force: Array, link: str, q: Sequence[float]) -> Array:
-        """Return the joint efforts of `force`, along the root's axes, on the origin of `link`."""
+    def effort_of(
+        self, force: Array, link: str, q: Sequence[float], point: Array | None = None
+    ) -> Array:
+        """Return the efforts of `force`, along the root's axes, on `link`'s origin or `point`."""
         if self._links[link] < 0:
             return np.array(self._zeros)
-        linear, _ = pybullet.calculateJacobian(
+        linear, angular = pybullet.calculateJacobian(
             self._body, self._links[link], (0, 0, 0), q, self._zeros, self._zeros, self._client
         )
-        return force @ np.array(linear)
+        effort = force @ np.array(linear)
+        if point is not None:
+            effort += np.cross(self.pose(link)[:3, :3] @ point, force) @ np.array(angular)
+        return effort
 
     def pose(self, link: str) -> Array:
         """Return the pose of `link` in the root link's frame, (4, 4), to single precision."""

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from poise.core.arrays import Array, checked
+from poise.core.errors import InputError
 from poise.core.messages import Measurement
 from poise.core.settings import SensorSettings
 from poise.model.settings import check_names, per_joint
@@ -20,6 +21,9 @@ from poise.plants.window import Window
 
 MAX_STEP = 1e-3
 MIN_STEPS_PER_PERIOD = 4
+SHOVE_SECONDS = 0.1
+STRONGEST_SHOVE = 100.0
+"""In multiples of the robot's weight."""
 
 _FRAME_PERIOD = 1 / 60
 _STATES_PER_BATCH = 512
@@ -94,6 +98,7 @@ class BulletPlant:
         if not isinstance(settings.effort_noise, dict):
             self._noise_scale *= self._driven
         self._command, self._noise = np.zeros(len(start)), np.zeros(len(start))
+        self._shove, self._shove_ends = (tool, np.zeros(3)), 0
 
         x = self._mechanism.x
         self._history = deque([x], maxlen=round(sensors.delay / self.step) + 1)
@@ -118,10 +123,25 @@ class BulletPlant:
         """
         self._command[self._driven] = checked("effort", effort, (int(self._driven.sum()),))
 
+    def shove(self, link: str, force: Array) -> None:
+        """Push on the centre of mass of `link` for `SHOVE_SECONDS`, in place of the last shove.
+
+        `force` is in newtons, along the root link's axes.
+        """
+        check_names("link", [link], self._tree.links)
+        force = checked("A push's force", force, (3,))
+        most = STRONGEST_SHOVE * GRAVITY * sum(each.mass for each in self._tree.links.values())
+        if math.hypot(*force) > most:
+            raise InputError(f"A push on this robot may have at most {most:.3g} N.")
+        self._shove, self._shove_ends = (
+            (link, force),
+            self._steps + round(SHOVE_SECONDS / self.step),
+        )
+
     def advance_to(self, time: float) -> None:
         """Simulate up to the physics step nearest to `time`. An earlier time changes nothing."""
         mechanism, settings = self._mechanism, self._settings
-        varies = settings.adds_gravity or settings.pushes
+        varies = settings.adds_gravity or settings.pushes or self._steps < self._shove_ends
         effort = None
         for _ in range(round(time / self.step) - self._steps):
             if self._steps in self._changes:
@@ -194,6 +214,9 @@ class BulletPlant:
                 effort += self._mechanism.effort_of(force, push.frame)
             elif overlap > 0 and push.joint is not None and push.effort is not None:
                 effort[self._names.index(push.joint)] += overlap / self.step * push.effort
+        if self._steps < self._shove_ends:
+            link, force = self._shove
+            effort += self._mechanism.effort_of(force, link, self._tree.links[link].center)
         return effort
 
     def _condense(self) -> None:

@@ -66,9 +66,9 @@ class Mechanism:
         """Return the effort that holds the body still where it is."""
         return self._body.bias(self.q) @ self._G
 
-    def effort_of(self, force: Array, link: str) -> Array:
-        """Return the effort of `force`, along the root's axes, on the origin of `link`."""
-        return self._body.effort_of(force, link, self.q) @ self._G
+    def effort_of(self, force: Array, link: str, point: Array | None = None) -> Array:
+        """Return the effort of `force`, along the root's axes, on `link`'s origin or `point`."""
+        return self._body.effort_of(force, link, self.q, point) @ self._G
 
     def _read(self) -> None:
         self.q: Sequence[float]
