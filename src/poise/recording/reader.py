@@ -8,6 +8,7 @@ from rosbags.serde import SerdeError
 
 from poise.core.errors import InputError, located
 from poise.core.messages import Message
+from poise.core.stamps import to_seconds
 from poise.recording import manifest
 from poise.recording.cdr import deserialize, deserialize_text, from_format_1
 from poise.recording.mcap_file import McapFile
@@ -27,7 +28,7 @@ class Recording:
         """How many messages it has left out, as a node would refuse them."""
         with located(path):
             self._file = _mcap_file(path)
-            topic, data = next(self._raw(), ("", b""))
+            topic, _, data = next(self._raw(), ("", 0, b""))
             if not topic:
                 raise InputError(f"is empty, or not an MCAP file. {_MEND}")
             if topic != manifest.TOPIC:
@@ -42,8 +43,12 @@ class Recording:
 
     def messages(self, kinds: Collection[type]) -> Iterator[Message]:
         """Yield the messages of these types in the order of the file, as far as it is intact."""
+        return (message for _, message in self.arrivals(kinds))
+
+    def arrivals(self, kinds: Collection[type]) -> Iterator[tuple[float, Message]]:
+        """Yield those `messages`, each after its time in the bag, in seconds."""
         wanted = {self.manifest.topics.get(CHANNELS[kind].name): kind for kind in kinds}
-        for topic, data in self._raw():
+        for topic, time_ns, data in self._raw():
             if (kind := wanted.get(topic)) is None:
                 continue
             current = from_format_1(kind, data) if self.manifest.format == 1 else data
@@ -54,14 +59,14 @@ class Recording:
                 continue
             # Both kinds of model share a topic.
             if type(message) in kinds:
-                yield message
+                yield to_seconds(time_ns), message
 
-    def _raw(self) -> Iterator[tuple[str, bytes]]:
+    def _raw(self) -> Iterator[tuple[str, int, bytes]]:
         # A lockstep recording's chunks end with a period, and half a period would not replay.
         file = McapFile(self._file, whole_chunks=True)
         try:
-            for topic, _, data in file.messages():
-                yield topic.name, data
+            for topic, time_ns, data in file.messages():
+                yield topic.name, time_ns, data
         except OSError as error:
             raise InputError(f"cannot be read ({error.strerror}).") from None
         self.complete = file.complete
