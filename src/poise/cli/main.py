@@ -15,6 +15,7 @@ from poise.cli.fit import fit
 from poise.cli.goal import goal
 from poise.cli.learn import learn
 from poise.cli.replay import replay
+from poise.cli.report import report
 from poise.cli.up import up
 from poise.cli.workspace import workspace
 from poise.core.errors import InputError
@@ -37,6 +38,7 @@ app.command("up")(up)
 app.command("emulate")(emulate)
 app.command("goal")(goal)
 app.command("replay")(replay)
+app.command("report")(report)
 app.command("workspace")(workspace)
 
 
