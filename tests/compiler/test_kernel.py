@@ -1,5 +1,7 @@
 """Machine code from expression graphs, against CasADi's own evaluation."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import casadi as ca
 import numpy as np
 import pytest
@@ -87,6 +89,23 @@ def test_a_scalar_row_may_read_what_the_last_one_wrote():
     x, powers = symbols(1), np.ones(6)
     kernel_of([x], [3 * x]).bind(powers[:-1], powers[1:], rows=5)()
     assert powers.tolist() == [1, 3, 9, 27, 81, 243]
+
+
+def test_a_fanned_row_has_an_alternative_in_each_lane_and_may_read_the_last():
+    x, push, rate = symbols(2), symbols(2), symbols(1)
+    graph = Graph([x, push], [rate * x + push], [rate], fanned=[x, rate])
+    xs, pushes, rates = np.ones((4, 2, lanes())), np.arange(6.0).reshape(3, 2), np.arange(lanes())
+    Kernel("a test", None, lambda: graph).bind(xs[:-1], pushes, 1.0 * rates, xs[1:], rows=3)()
+    np.testing.assert_array_equal(xs[1:], rates * xs[:-1] + pushes[..., None])
+
+
+def test_results_are_the_caller_s_own_in_any_thread():
+    x = symbols(3)
+    kernel, rows = kernel_of([x], [2 * x]), np.random.default_rng(0).normal(size=(3, 2000)).T
+    with ThreadPoolExecutor(4) as pool:
+        np.testing.assert_array_equal(np.vstack(list(pool.map(kernel, rows))), 2 * rows)
+    with pytest.raises(ValueError, match="size 1"):
+        kernel(np.ones(1))
 
 
 def test_parameters_are_read_at_run_time():

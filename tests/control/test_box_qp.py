@@ -7,12 +7,16 @@ from hypothesis import strategies as st
 from scipy.optimize import lsq_linear
 
 from poise.compiler.routine import bind
-from poise.control.box_qp import solve_box_qp
+from poise.control.box_qp import allocate_box_qp, solve_box_qp
 
 
 def solve(H, g, center, limit):
-    table, sides, k = np.c_[H, g].copy(), np.zeros(len(g)), np.zeros(len(g))
-    return bind("the box QP", solve_box_qp, table, center, limit, sides, k)(), table, sides, k
+    """With N = −I, ∂k/∂x is the inverse of H's free block."""
+    m = len(g)
+    work = allocate_box_qp(m, m)
+    work.table[:, : 2 * m + 1] = np.c_[-np.eye(m), g, H]
+    definite = bind("the box QP", solve_box_qp, work, center, limit)()
+    return definite, work.table, work.sides, work.k
 
 
 @settings(max_examples=300)
@@ -28,6 +32,7 @@ def test_the_minimiser_and_the_free_inverse_agree_with_scipy(seed, m, decades, s
     expected = lsq_linear(root, root @ wanted, bounds, "bvls", tol=1e-15, max_iter=1000).x
     # H's condition number reaches 1e6, and the entries several hundred.
     assert definite and k == pytest.approx(expected, abs=1e-6)
+    assert (table[:, m] == k).all() and not table[sides != 0, :m].any()
     free = np.ix_(sides == 0, sides == 0)
     np.testing.assert_allclose(table[free] @ H[free], np.eye(m)[free], atol=1e-7)
     assert (center + k)[sides != 0] == pytest.approx(sides[sides != 0] * limit[sides != 0])

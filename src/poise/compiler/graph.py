@@ -21,15 +21,24 @@ class Graph:
 
     Inputs and outputs advance by one row for each evaluation; `shared` inputs do not. Entries of
     an output that are always zero are never written, so its buffer must start as zeros.
+
+    With `fanned` inputs, each row is evaluated for one alternative in each lane. Those inputs, and
+    all outputs, then have a last axis over the lanes.
     """
 
     inputs: Sequence[Expression]
     outputs: Sequence[Expression]
     shared: Sequence[Expression] = ()
+    fanned: Sequence[Expression] = ()
 
     @property
     def arguments(self) -> list[Expression]:
         return [*self.inputs, *self.shared, *self.outputs]
+
+    def depths(self, lanes: int) -> list[int]:
+        """Return how many numbers each argument's array holds for one entry."""
+        fanned = {id(each) for each in (*self.fanned, *self.outputs) if self.fanned}
+        return [lanes if id(argument) in fanned else 1 for argument in self.arguments]
 
 
 def symbols(*shape: int) -> Expression:
@@ -38,9 +47,9 @@ def symbols(*shape: int) -> Expression:
 
 
 def translate(graph: Graph, lanes: int) -> str:
-    """Return IR that evaluates `graph` on `lanes` rows at a time.
+    """Return IR that evaluates `graph` on `lanes` rows at a time, unless it is fanned.
 
-    With one lane, rows are evaluated in order, so a row may read what the one before it wrote.
+    Rows that are evaluated one at a time go in order, so each may read what the last one wrote.
     """
     return _Translation(graph, lanes).source()
 
@@ -74,7 +83,7 @@ _MOVE = """  %array{i} = getelementptr double, ptr %row{i}, i64 %entry
 
 _LOOP = """
 declare i64 @llvm.umin.i64(i64, i64)
-attributes #0 = {{ nounwind "min-legal-vector-width"="{bits}" }}
+attributes #0 = {{ nounwind }}
 {definitions}
 define i64 @{entry}(ptr %frame) #0 {{
 start:
@@ -83,7 +92,7 @@ start:
   br label %test
 test:
   %row = phi i64 [0, %start], [%following, %again]
-  %following = add i64 %row, {lanes}
+  %following = add i64 %row, {rows}
   %left = sub i64 %count, %row
   %last = sub i64 %left, 1
   %more = icmp sgt i64 %left, 0
@@ -104,7 +113,8 @@ class _Translation:
         inputs = [symbol.T for symbol in (*graph.inputs, *graph.shared)]
         outputs = [ca.sparsify(ca.SX(output).T) for output in graph.outputs]
         self._function = ca.Function("graph", inputs, outputs, {"cse": True})
-        self._lanes = lanes
+        self._lanes, self._depths = lanes, graph.depths(lanes)
+        self._rows = 1 if graph.fanned else lanes
         self._code = Instructions(lanes)
         self._first_output = len(inputs)
         self._shared = range(len(graph.inputs), len(inputs))
@@ -118,7 +128,8 @@ class _Translation:
         for i, size in enumerate(self._sizes):
             setup.append(f"%slot{i} = getelementptr ptr, ptr %frame, i64 {i + 1}")
             setup.append(f"%base{i} = load ptr, ptr %slot{i}")
-            offset = code.value(f"mul i64 %row, {0 if i in self._shared else size}")
+            stride = 0 if i in self._shared else size * self._depths[i]
+            offset = code.value(f"mul i64 %row, {stride}")
             code.lines.append(f"%array{i} = getelementptr double, ptr %base{i}, i64 {offset}")
         for i in staged:
             entries = ", ".join(f"i64 {entry}" for entry in self._entries[i])
@@ -134,15 +145,14 @@ class _Translation:
                 self._transpose(i, "scatter", "lane", "array")
         return _LOOP.format(
             entry=ENTRY,
-            lanes=self._lanes,
-            bits=64 * self._lanes,
+            rows=self._rows,
             definitions="\n".join(code.definitions.values()),
             setup="\n".join(setup),
             body="\n".join(code.lines),
         )
 
     def _is_staged(self, i: int) -> bool:
-        return self._lanes > 1 and i not in self._shared and bool(self._entries[i])
+        return self._rows > 1 and i not in self._shared and bool(self._entries[i])
 
     def _transpose(self, i: int, name: str, source: str, target: str) -> None:
         lanes = range(self._lanes)
@@ -161,7 +171,14 @@ class _Translation:
         code = self._code
         if self._is_staged(i):
             return code.value(f"getelementptr {code.type}, ptr %vectors{i}, i64 {nonzero}")
-        return code.value(f"getelementptr double, ptr %array{i}, i64 {self._entries[i][nonzero]}")
+        offset = self._entries[i][nonzero] * self._depths[i]
+        return code.value(f"getelementptr double, ptr %array{i}, i64 {offset}")
+
+    def _load(self, i: int, nonzero: int) -> str:
+        code, address = self._code, self._address(i, nonzero)
+        if self._is_staged(i) or self._depths[i] > 1:
+            return code.value(f"load {code.type}, ptr {address}, align 8")
+        return code.broadcast(code.value(f"load double, ptr {address}"))
 
     def _evaluate(self) -> None:
         function, code = self._function, self._code
@@ -179,15 +196,11 @@ class _Translation:
                 registers.next_block(cuts[k])
             if operation == ca.OP_CONST:
                 registers[targets[0]] = code.constant(function.instruction_constant(k))
-            elif operation == ca.OP_INPUT and sources[0] in self._shared:
-                scalar = code.value(f"load double, ptr {self._address(*sources)}")
-                registers[targets[0]] = code.broadcast(scalar)
             elif operation == ca.OP_INPUT:
-                address = self._address(*sources)
-                registers[targets[0]] = code.value(f"load {code.type}, ptr {address}")
+                registers[targets[0]] = self._load(*sources)
             elif operation == ca.OP_OUTPUT:
                 value = registers[sources[0]]
                 address = self._address(self._first_output + targets[0], targets[1])
-                code.lines.append(f"store {code.type} {value}, ptr {address}")
+                code.lines.append(f"store {code.type} {value}, ptr {address}, align 8")
             else:
                 registers[targets[0]] = code.operation(operation, *(registers[i] for i in sources))

@@ -2,6 +2,7 @@
 
 import math
 import struct
+from collections.abc import Iterable, Sequence
 
 import casadi as ca
 
@@ -48,6 +49,10 @@ _LN2_HEAD, _LN2_REST = 0.6931471803691238, 1.9082149292705877e-10
 _LEAST_EXPONENT, _MOST_EXPONENT, _SATURATED = -708.0, 709.4, 20.0
 
 
+def _literal(number: float) -> str:
+    return "0x" + struct.pack(">d", number).hex()
+
+
 class Instructions:
     """Straight-line IR. Each method appends to `lines` and returns the name of its result."""
 
@@ -64,26 +69,30 @@ class Instructions:
         return name
 
     def constant(self, number: float) -> str:
-        literal = "0x" + struct.pack(">d", number).hex()
-        if self._lanes == 1:
-            return literal
-        return "<" + ", ".join([f"double {literal}"] * self._lanes) + ">"
+        return _literal(number) if self._lanes == 1 else self.vector([number] * self._lanes)
+
+    def vector(self, numbers: Iterable[float]) -> str:
+        return "<" + ", ".join(f"double {_literal(number)}" for number in numbers) + ">"
 
     def broadcast(self, scalar: str) -> str:
         if self._lanes == 1:
             return scalar
         first = self.value(f"insertelement {self.type} poison, double {scalar}, i32 0")
-        order = f"<{self._lanes} x i32> zeroinitializer"
-        return self.value(f"shufflevector {self.type} {first}, {self.type} poison, {order}")
+        return self.shuffle(first, "poison", self._lanes, [0] * self._lanes)
+
+    def shuffle(self, a: str, b: str, size: int, order: Sequence[int]) -> str:
+        """Return the entries of two vectors of `size`, end to end, that `order` lists."""
+        kind, picks = f"<{size} x double>", ", ".join(f"i32 {i}" for i in order)
+        return self.value(f"shufflevector {kind} {a}, {kind} {b}, <{len(order)} x i32> <{picks}>")
 
     def operation(self, operation: int, *operands: str) -> str:
         """Return the result of one of CasADi's `OP_` codes."""
         a, b = operands[0], operands[-1]
         zero, one = self.constant(0.0), self.constant(1.0)
         if operation in _ARITHMETIC:
-            return self._arithmetic(_ARITHMETIC[operation], a, b)
+            return self.arithmetic(_ARITHMETIC[operation], a, b)
         if operation in _COMPARISONS:
-            return self._select(_COMPARISONS[operation], a, b, one, zero)
+            return self.select(_COMPARISONS[operation], a, b, one, zero)
         if operation in _INTRINSICS:
             return self._intrinsic(_INTRINSICS[operation], *operands)
         if operation in _C_LIBRARY:
@@ -94,43 +103,43 @@ class Instructions:
             case ca.OP_NEG:
                 return self.value(f"fneg {self.type} {a}")
             case ca.OP_TWICE:
-                return self._arithmetic("fadd", a, a)
+                return self.arithmetic("fadd", a, a)
             case ca.OP_SQ:
-                return self._arithmetic("fmul", a, a)
+                return self.arithmetic("fmul", a, a)
             case ca.OP_INV:
-                return self._arithmetic("fdiv", one, a)
+                return self.arithmetic("fdiv", one, a)
             case ca.OP_SIN | ca.OP_COS:
                 return self._sinusoid(a, first_power=int(operation == ca.OP_SIN))
             case ca.OP_EXP:
                 power, rest = self._exponential(self._clip(a, _LEAST_EXPONENT, _MOST_EXPONENT))
-                value = self._arithmetic("fmul", power, self._arithmetic("fadd", rest, one))
-                value = self._select("olt", a, self.constant(_LEAST_EXPONENT), zero, value)
+                value = self.arithmetic("fmul", power, self.arithmetic("fadd", rest, one))
+                value = self.select("olt", a, self.constant(_LEAST_EXPONENT), zero, value)
                 most, endless = self.constant(_MOST_EXPONENT), self.constant(math.inf)
-                return self._select("ogt", a, most, endless, value)
+                return self.select("ogt", a, most, endless, value)
             case ca.OP_TANH:
-                twice = self._clip(self._arithmetic("fadd", a, a), -2 * _SATURATED, 2 * _SATURATED)
+                twice = self._clip(self.arithmetic("fadd", a, a), -2 * _SATURATED, 2 * _SATURATED)
                 power, rest = self._exponential(twice)
-                parts = self._arithmetic("fmul", power, rest), self._arithmetic("fsub", power, one)
-                less_one = self._arithmetic("fadd", *parts)
-                plus_one = self._arithmetic("fadd", less_one, self.constant(2.0))
-                return self._arithmetic("fdiv", less_one, plus_one)
+                parts = self.arithmetic("fmul", power, rest), self.arithmetic("fsub", power, one)
+                less_one = self.arithmetic("fadd", *parts)
+                plus_one = self.arithmetic("fadd", less_one, self.constant(2.0))
+                return self.arithmetic("fdiv", less_one, plus_one)
             case ca.OP_SIGN:
-                return self._select("one", a, zero, self._intrinsic("copysign", one, a), a)
+                return self.select("one", a, zero, self._intrinsic("copysign", one, a), a)
             case ca.OP_IF_ELSE_ZERO:
-                return self._select("une", a, zero, b, zero)
+                return self.select("une", a, zero, b, zero)
             case ca.OP_NOT:
-                return self._select("oeq", a, zero, one, zero)
+                return self.select("oeq", a, zero, one, zero)
             case ca.OP_AND:
-                return self._select("une", a, zero, self._select("une", b, zero, one, zero), zero)
+                return self.select("une", a, zero, self.select("une", b, zero, one, zero), zero)
             case ca.OP_OR:
-                return self._select("une", a, zero, one, self._select("une", b, zero, one, zero))
+                return self.select("une", a, zero, one, self.select("une", b, zero, one, zero))
         names = [n for n in dir(ca) if n.startswith("OP_") and getattr(ca, n) == operation]
         raise InputError(f"CasADi's {names[0]} cannot be compiled. Use elementary functions.")
 
-    def _arithmetic(self, name: str, a: str, b: str) -> str:
+    def arithmetic(self, name: str, a: str, b: str) -> str:
         return self.value(f"{name} {_FLAGS} {self.type} {a}, {b}")
 
-    def _select(self, comparison: str, a: str, b: str, then: str, otherwise: str) -> str:
+    def select(self, comparison: str, a: str, b: str, then: str, otherwise: str) -> str:
         test = self.value(f"fcmp {comparison} {self.type} {a}, {b}")
         kind = self.type
         return self.value(f"select {self._mask} {test}, {kind} {then}, {kind} {otherwise}")
@@ -154,34 +163,34 @@ class Instructions:
         return result
 
     def _times(self, a: str, number: float) -> str:
-        return self._arithmetic("fmul", a, self.constant(number))
+        return self.arithmetic("fmul", a, self.constant(number))
 
     def _clip(self, a: str, lower: float, upper: float) -> str:
         """Return `a` within the bounds. NaN stays."""
-        a = self._select("olt", a, self.constant(lower), self.constant(lower), a)
-        return self._select("ogt", a, self.constant(upper), self.constant(upper), a)
+        a = self.select("olt", a, self.constant(lower), self.constant(lower), a)
+        return self.select("ogt", a, self.constant(upper), self.constant(upper), a)
 
     def _polynomial(self, a: str, terms: list[float]) -> str:
         total = self.constant(terms[-1])
         for term in reversed(terms[:-1]):
-            total = self._arithmetic("fmul", total, a)
-            total = self._arithmetic("fadd", total, self.constant(term))
+            total = self.arithmetic("fmul", total, a)
+            total = self.arithmetic("fadd", total, self.constant(term))
         return total
 
     def _exponential(self, a: str) -> tuple[str, str]:
         """Return 2ᵏ and eʳ − 1, where a = k·ln(2) + r."""
         k = self._intrinsic("rint", self._times(a, 1 / math.log(2)))
-        r = self._arithmetic("fsub", a, self._times(k, _LN2_HEAD))
-        r = self._arithmetic("fsub", r, self._times(k, _LN2_REST))
+        r = self.arithmetic("fsub", a, self._times(k, _LN2_HEAD))
+        r = self.arithmetic("fsub", r, self._times(k, _LN2_REST))
         terms = [1 / math.factorial(i + 1) for i in range(_EXPONENTIAL_TERMS)]
         # Beside 2⁵², the biased exponent lands in a double's lowest bits, to be shifted into place.
-        biased = self._arithmetic("fadd", k, self.constant(2.0**52 + 1023))
+        biased = self.arithmetic("fadd", k, self.constant(2.0**52 + 1023))
         whole = self.type.replace("double", "i64")
         bits = self.value(f"bitcast {self.type} {biased} to {whole}")
         by = "52" if self._lanes == 1 else "<" + ", ".join(["i64 52"] * self._lanes) + ">"
         shifted = self.value(f"shl {whole} {bits}, {by}")
         power = self.value(f"bitcast {whole} {shifted} to {self.type}")
-        return power, self._arithmetic("fmul", self._polynomial(r, terms), r)
+        return power, self.arithmetic("fmul", self._polynomial(r, terms), r)
 
     def _sinusoid(self, angle: str, first_power: int) -> str:
         """Return the sine (first power 1) or cosine (0), without a call that spills registers.
@@ -190,12 +199,12 @@ class Instructions:
         """
         times = self._times
         k = self._intrinsic("rint", times(angle, 1 / math.pi))
-        r = self._arithmetic("fsub", angle, times(k, math.pi))
-        r = self._arithmetic("fsub", r, times(k, _PI_REST))
-        square = self._arithmetic("fmul", r, r)
+        r = self.arithmetic("fsub", angle, times(k, math.pi))
+        r = self.arithmetic("fsub", r, times(k, _PI_REST))
+        square = self.arithmetic("fmul", r, r)
         terms = [(-1) ** i / math.factorial(2 * i + first_power) for i in range(_TAYLOR_TERMS)]
         total = self._polynomial(square, terms)
         if first_power:
-            total = self._arithmetic("fmul", total, r)
+            total = self.arithmetic("fmul", total, r)
         half = times(k, 0.5)
-        return self._select("oeq", half, self._intrinsic("floor", half), total, times(total, -1.0))
+        return self.select("oeq", half, self._intrinsic("floor", half), total, times(total, -1.0))

@@ -3,6 +3,7 @@
 import functools
 import json
 import math
+import threading
 from collections.abc import Callable
 
 import numpy as np
@@ -25,10 +26,11 @@ class Kernel:
     ) -> None:
         def compile_graph() -> bytes:
             graph = build()
-            shapes = [argument.shape for argument in graph.arguments]
+            lanes = machine.lanes() if wide or graph.fanned else 1
+            pairs = zip(graph.arguments, graph.depths(lanes), strict=True)
+            shapes = [(*argument.shape, depth) for argument, depth in pairs]
             header = json.dumps([len(graph.inputs), len(graph.shared), shapes])
-            source = translate(graph, machine.lanes() if wide else 1)
-            return header.encode() + b"\n" + machine.object_code(source)
+            return header.encode() + b"\n" + machine.object_code(translate(graph, lanes))
 
         stored = cached(label, build.__module__, (key, wide), compile_graph)
         header, _, code = stored.partition(b"\n")
@@ -36,10 +38,11 @@ class Kernel:
         self._sizes = [math.prod(shape) for shape in shapes]
         self._shared = range(inputs, inputs + shared)
         self._output_shapes = [
-            (rows,) if columns == 1 else (rows, columns)
-            for rows, columns in shapes[inputs + shared :]
+            (rows, *(size for size in rest if size != 1))
+            for rows, *rest in shapes[inputs + shared :]
         ]
         self.address, self._entry = machine.load(code)
+        self._own = threading.local()
 
     def bind(self, *arrays: Array, rows: int = 1) -> Callable[[], object]:
         """Return a call that evaluates `rows` rows in place: inputs, shared inputs, outputs."""
@@ -51,10 +54,20 @@ class Kernel:
 
     def __call__(self, *inputs: Array, rows: int | None = None) -> list[Array]:
         """Return new outputs, for one row or with a first axis of `rows`."""
-        first = () if rows is None else (rows,)
-        outputs = [np.zeros(first + shape) for shape in self._output_shapes]
-        self.bind(*map(np.ascontiguousarray, inputs), *outputs, rows=1 if rows is None else rows)()
-        return outputs
+        if rows is not None:
+            outputs = [np.zeros((rows, *shape)) for shape in self._output_shapes]
+            self.bind(*map(np.ascontiguousarray, inputs), *outputs, rows=rows)()
+            return outputs
+        # Binding takes longer than most kernels do, so each thread keeps buffers for one row.
+        if not hasattr(self._own, "row"):
+            outputs = [np.zeros(shape) for shape in self._output_shapes]
+            buffers = [np.zeros(size) for size in self._sizes[: self._shared.stop]]
+            self._own.row = buffers, outputs, self.bind(*buffers, *outputs)
+        buffers, outputs, call = self._own.row
+        for buffer, values in zip(buffers, inputs, strict=True):
+            buffer[:] = values.reshape(buffer.shape)
+        call()
+        return [output.copy() for output in outputs]
 
 
 def bound_call(entry: Callable[[int], int], words: list[int], owners: object) -> Callable[[], int]:

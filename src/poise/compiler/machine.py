@@ -31,6 +31,11 @@ def lanes() -> int:
     return 8 if "+avx512f" in features else 4 if "+avx" in features else 2
 
 
+def registers() -> int:
+    """Return how many vector registers this processor has at least."""
+    return 32 if {"+avx512f", "+neon"} & set(processor()[2].split(",")) else 16
+
+
 def _target_machine(level: int) -> llvm.TargetMachine:
     triple, name, features = processor()
     target = llvm.Target.from_triple(triple)

@@ -1,32 +1,35 @@
 """A routine's Python source to LLVM IR, through Numba. Only a cache miss imports this."""
 
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from itertools import count
 from typing import Any
 
 import numba
 from llvmlite import ir
-from numba.core import cgutils, types
-from numba.extending import intrinsic, lower_builtin, register_jitable, type_callable
+from numba.core import cgutils, compiler, types
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import cpu_target
+from numba.extending import intrinsic, lower_builtin, type_callable
 
 from poise.compiler import primitives
 from poise.compiler.matrix_product import Matrix, call_product
 
 _WORD = ir.IntType(64)
 # Without Numba's runtime, an allocation is a compile error and arrays carry no reference counts.
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "fastmath": {"contract"}}
-_registered: set[Callable[..., Any]] = set()
+_OPTIONS = {"nopython": True, "_nrt": False, "error_model": "numpy", "fastmath": {"contract"}}
 
 
+@global_compiler_lock
 def to_llvm(
     function: Callable[..., int],
     arguments: tuple[Any, ...],
     callable_: Sequence[Callable[..., Any]],
 ) -> tuple[str, str]:
     """Return IR that calls `function` on a frame of such `arguments`, and its entry's name."""
-    for helper in set(callable_) - _registered:
-        register_jitable(no_cfunc_wrapper=True, **_OPTIONS)(helper)
-        _registered.add(helper)
+    for helper in callable_:
+        _register(helper)
     kinds = numba.typeof(arguments)
 
     def lower_unpack(context: Any, builder: Any, _: Any, values: Any) -> Any:
@@ -37,11 +40,49 @@ def to_llvm(
     def unpack(_: Any, frame: Any) -> Any:
         return kinds(frame), lower_unpack
 
-    @numba.cfunc(types.int64(types.CPointer(types.int64)), **_OPTIONS)
     def entry(frame: Any) -> int:
         return function(*unpack(frame))
 
-    return entry.inspect_llvm(), entry.native_name
+    result = _lowered(entry, (types.CPointer(types.int64),), types.int64)
+    result.library.finalize()
+    return result.library.get_llvm_str(), result.fndesc.llvm_cfunc_wrapper_name
+
+
+class _PlainLibrary(JITCodeLibrary):
+    """Only collects IR. Numba would optimise and assemble each function anew for every caller."""
+
+    def _skip(self, *_: Any) -> None:
+        pass
+
+    _optimize_functions = _optimize_final_module = _skip
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+@functools.cache
+def _lowered(function: Callable[..., Any], kinds: tuple[Any, ...], returns: Any = None) -> Any:
+    """Return Numba's translation of `function`. With `returns`, it can be called from C."""
+    flags = cpu_target.options.parse_as_flags(compiler.Flags(), _OPTIONS)
+    flags.no_compile, flags.no_cpython_wrapper, flags.no_cfunc_wrapper = True, True, returns is None
+    contexts = cpu_target.typing_context, cpu_target.target_context
+    library = _PlainLibrary(cpu_target.target_context.codegen(), function.__name__)
+    return compiler.compile_extra(*contexts, function, kinds, returns, flags, {}, library)
+
+
+@functools.cache
+def _register(helper: Callable[..., Any]) -> None:
+    @functools.wraps(helper)
+    def returned(*kinds: Any) -> Any:
+        return _lowered(helper, tuple(map(types.unliteral, kinds))).signature
+
+    @lower_builtin(helper, types.VarArg(types.Any))
+    def call(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        result = _lowered(helper, signature.args)
+        context.add_linking_libs([result.library])
+        return context.call_internal(builder, result.fndesc, signature, values)
+
+    type_callable(helper)(lambda _: returned)
 
 
 def _assemble(context: Any, builder: Any, kind: Any, words: Iterator[Any]) -> Any:

@@ -18,6 +18,7 @@ from poise.core.angles import wrapped
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _marked: list[Callable[..., Any]] = [wrapped]
+_entries: dict[object, Callable[[int], int]] = {}
 
 
 def compiled(function: _Function) -> _Function:
@@ -40,14 +41,15 @@ def bind(label: str, function: Callable[..., int], *arguments: Any) -> Callable[
 
     words: list[int] = []
     key = (function.__module__, function.__qualname__, _flatten(arguments, words))
-    _, entry = machine.load(cached(label, function.__module__, key, compile_routine))
-    return bound_call(entry, words, arguments)
+    if key not in _entries:
+        _entries[key] = machine.load(cached(label, function.__module__, key, compile_routine))[1]
+    return bound_call(_entries[key], words, arguments)
 
 
 def _flatten(argument: Any, words: list[int]) -> object:
     """Append an argument's words to a frame, and return a description of its type."""
     if isinstance(argument, tuple):
-        return [_flatten(part, words) for part in argument]
+        return tuple(_flatten(part, words) for part in argument)
     if isinstance(argument, np.ndarray) and argument.flags.c_contiguous:
         words += [argument.ctypes.data, *argument.shape]
         return argument.dtype.str, argument.ndim

@@ -1,32 +1,53 @@
 """Minimise ½·kᵀ·H·k + gᵀ·k over a box, by principal pivoting."""
 
-from poise.compiler.linalg import exchange, invert
+from typing import NamedTuple
+
+import numpy as np
+
+from poise.compiler.primitives import run
 from poise.compiler.routine import compiled
+from poise.compiler.sized import Writer, padded, sized
 from poise.core.arrays import Array
 
 
-@compiled
-def solve_box_qp(table: Array, center: Array, limit: Array, sides: Array, k: Array) -> bool:
-    """Set `k` to the minimiser with |center + k| ≤ limit; return False if H is not definite.
+class BoxQP(NamedTuple):
+    exchange_kernel: int
+    nx: int
+    table: Array
+    """[N | g | H] and padding, where the slope is g + N·x for some x of `nx` entries."""
+    sides: Array
+    """Result: −1, 0 or 1 for an entry on its lower bound, free, or on its upper bound."""
+    k: Array
 
-    `table` holds [H | g] on entry. On return `sides` is −1, 0 or 1 for an entry on its lower
-    bound, free, or on its upper bound, and the free rows and columns of `table` hold the inverse
-    of H's free block. Each round mends the first entry that is wrong, a rule that cannot cycle
-    (Murty's); the cap on rounds is for rounding errors.
+
+def allocate_box_qp(nx: int, m: int) -> BoxQP:
+    table = padded(m, nx + 1 + m)
+    kernel = sized("the box QP", Writer.exchange, table, offset=nx + 1)
+    return BoxQP(kernel, nx, table, np.zeros(m), np.zeros(m))
+
+
+@compiled
+def solve_box_qp(work: BoxQP, center: Array, limit: Array) -> bool:
+    """Find the minimiser at x = 0 with |center + k| ≤ limit; return False if H is not definite.
+
+    On return the table begins with [∂k/∂x | k]. Each round mends the first entry that is wrong, a
+    rule that cannot cycle (Murty's); the cap on rounds is for rounding errors.
     """
-    m = len(k)
-    if not invert(table):
-        return False
+    kernel, nx, table, sides, k = work
+    m, clamped = len(k), 0
     for i in range(m):
+        if not table[i, nx + 1 + i] > 0.0:
+            return False
+        run(kernel, i, (table,))
         sides[i] = 0.0
     for _ in range(10 * m * m):
         wrong, side = -1, 0.0
         for i in range(m - 1, -1, -1):
             # A free row gives the entry itself, and a clamped row the slope against its bound.
-            value = table[i, m]
-            for j in range(m):
+            value = table[i, nx]
+            for j in range(m if clamped else 0):
                 if sides[j] != 0.0:
-                    value += table[i, j] * (sides[j] * limit[j] - center[j])
+                    value += table[i, nx + 1 + j] * (sides[j] * limit[j] - center[j])
             if sides[i] == 0.0:
                 k[i] = value
                 if abs(center[i] + value) > limit[i]:
@@ -38,6 +59,12 @@ def solve_box_qp(table: Array, center: Array, limit: Array, sides: Array, k: Arr
         if wrong < 0:
             break
         sides[wrong] = side
-        if not exchange(table, wrong):
+        clamped += 1 if side else -1
+        if not table[wrong, nx + 1 + wrong] > 0.0:
             return False
+        run(kernel, wrong, (table,))
+    for i in range(m if clamped else 0):
+        for j in range(nx if sides[i] else 0):
+            table[i, j] = 0.0
+        table[i, nx] = k[i]
     return True

@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from poise.compiler.linalg import copy, symmetrise
-from poise.compiler.primitives import multiply
+from poise.compiler.linalg import symmetrise
+from poise.compiler.primitives import run
 from poise.compiler.routine import compiled
-from poise.control.box_qp import solve_box_qp
+from poise.compiler.sized import Writer, padded, sized
+from poise.control.box_qp import BoxQP, allocate_box_qp, solve_box_qp
 from poise.core.arrays import Array
 
 # Keeps the regulariser effective on an effort that neither costs nor moves anything.
@@ -36,35 +37,43 @@ class Riccati(NamedTuple):
     """Result: V at the first knot."""
     change: Array
     """Result: a step of α·k is expected to change the cost by α·change[0] + α²·change[1]."""
-    carried: Array
-    q: Array
-    table: Array
-    inverse: Array
-    slack: Array
-    sides: Array
-    k: Array
+    expand_kernel: int
+    contract_kernel: int
+    qp: BoxQP
+    scratch: tuple[Array, Array, Array, Array, Array]
 
 
 def allocate(steps: int, nx: int, m: int) -> Riccati:
-    """Return zeroed buffers for `nx` states and `m` efforts."""
+    """Return zeroed buffers, and the machine code, for `nx` states and `m` efforts."""
     nz = nx + 1 + m
-    shapes = {
-        "dynamics": (steps, nx, nz),
-        "costs": (steps, nz, nz),
-        "final": (nx, nx + 1),
-        "gains": (steps, m, nx + 1),
-        "curvatures": (steps, m, m),
-        "value": (nx, nx + 1),
-        "change": (2,),
-        "carried": (nx, nz),
-        "q": (nz, nz),
-        "table": (m, m + 1),
-        "inverse": (m, m),
-        "slack": (m, nx + 1),
-        "sides": (m,),
-        "k": (m,),
-    }
-    return Riccati(**{name: np.zeros(shape) for name, shape in shapes.items()})
+    shapes = (nx, nz), (nz, nz), (m, nx + 1), (m, m)
+    dynamics, costs, gains, curvatures = (np.zeros((steps, *shape)) for shape in shapes)
+    final, value, change = np.zeros((nx, nx + 1)), np.zeros((nx, nx + 1)), np.zeros(2)
+    to_go, one, slack = padded(nx, nx + 1), padded(1, nz), padded(m, nx + 1)
+    one[0, nx] = 1.0
+    qp, scratch = allocate_box_qp(nx, m), (to_go, one, padded(nx, nz), padded(m, nz), slack)
+    arrays = (dynamics[0], costs[0], gains[0], curvatures[0], qp.table, *scratch)
+    expand, contract = (sized("the Riccati step", half, *arrays) for half in (_expand, _contract))
+    results = gains, curvatures, value, change
+    return Riccati(dynamics, costs, final, *results, expand, contract, qp, scratch)
+
+
+def _expand(writer: Writer, F: Array, L: Array, *arrays: Array) -> None:
+    """Put the efforts' rows of Q = L + Fᵀ·V·F into `q` and into the box QP's table."""
+    nx, (_, _, table, to_go, one, carried, q, _) = len(F), arrays
+    writer.combine(carried, None, (to_go[:, :nx], F), (to_go[:, nx : nx + 1], one))
+    writer.combine(q, L[nx + 1 :], (F[:, nx + 1 :].T, carried))
+    writer.combine(table, q)
+
+
+def _contract(writer: Writer, F: Array, L: Array, *arrays: Array) -> None:
+    """Set V = Qx + Quxᵀ·G + Kᵀ·(Qux + Quu·G), which holds for clamped and damped gains too."""
+    (nx, nz), (gain, curvature, G, to_go, _, carried, q, slack) = F.shape, arrays
+    writer.combine(slack, q, (q[:, nx + 1 : nz], G))
+    products = (F[:, :nx].T, carried), (q[:, :nx].T, G), (G[:, :nx].T, slack)
+    writer.combine(to_go, L[:nx], *products)
+    writer.combine(gain, G)
+    writer.combine(curvature, q[:, nx + 1 :])
 
 
 @compiled
@@ -73,39 +82,26 @@ def backward(work: Riccati, us: Array, limit: Array, damping: float) -> bool:
 
     `damping` adds that fraction of Quu's diagonal to it, which shortens the step.
     """
-    value, carried, q, slack = work.value, work.carried, work.q, work.slack
-    nx, m = len(value), len(limit)
-    copy(value, work.final)
-    work.change[0] = work.change[1] = 0.0
+    qp, (to_go, _, _, q, slack) = work.qp, work.scratch
+    nx, m, slope, bend = len(to_go), len(limit), 0.0, 0.0
+    for i in range(nx):
+        for j in range(nx + 1):
+            to_go[i, j] = work.final[i, j]
     for t in range(len(us) - 1, -1, -1):
-        dynamics, gain, quu = work.dynamics[t], work.gains[t], work.curvatures[t]
-        multiply(carried, value[:, :nx], dynamics, None)
-        for i in range(nx):
-            carried[i, nx] += value[i, nx]
-        multiply(q, dynamics.T, carried, work.costs[t])
-        qux = q[nx + 1 :, : nx + 1]
-
-        for i in range(m):
-            for j in range(m):
-                work.table[i, j] = quu[i, j] = q[nx + 1 + i, nx + 1 + j]
-            work.table[i, i] += damping * (abs(quu[i, i]) + _LEAST_CURVATURE)
-            work.table[i, m] = qux[i, nx]
-        if not solve_box_qp(work.table, us[t], limit, work.sides, work.k):
+        step = (work.dynamics[t], work.costs[t], work.gains[t], work.curvatures[t], qp.table)
+        arrays = step + work.scratch
+        run(work.expand_kernel, 1, arrays)
+        for i in range(m if damping > 0.0 else 0):
+            qp.table[i, nx + 1 + i] += damping * (abs(q[i, nx + 1 + i]) + _LEAST_CURVATURE)
+        if not solve_box_qp(qp, us[t], limit):
             return False
+        run(work.contract_kernel, 1, arrays)
+        symmetrise(to_go)
         for i in range(m):
-            for j in range(m):
-                free = work.sides[i] == 0.0 and work.sides[j] == 0.0
-                work.inverse[i, j] = -work.table[i, j] if free else 0.0
-        multiply(gain, work.inverse, qux, None)
-        for i in range(m):
-            gain[i, nx] = work.k[i]
-
-        # V = Qx + Quxᵀ·G + Kᵀ·(Qux + Quu·G), which holds for clamped and damped gains too.
-        multiply(slack, quu, gain, qux)
-        multiply(value, qux[:, :nx].T, gain, q[:nx, : nx + 1])
-        multiply(value, gain[:, :nx].T, slack, value)
-        symmetrise(value)
-        for i in range(m):
-            work.change[0] += work.k[i] * qux[i, nx]
-            work.change[1] += 0.5 * work.k[i] * (slack[i, nx] - qux[i, nx])
+            slope += qp.k[i] * q[i, nx]
+            bend += 0.5 * qp.k[i] * (slack[i, nx] - q[i, nx])
+    for i in range(nx):
+        for j in range(nx + 1):
+            work.value[i, j] = to_go[i, j]
+    work.change[0], work.change[1] = slope, bend
     return True

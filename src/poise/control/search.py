@@ -6,7 +6,7 @@ from itertools import islice
 
 import numpy as np
 
-from poise.control import descent
+from poise.control.rollouts import COST, VIOLATION
 from poise.control.solver import Solver
 from poise.core.arrays import Array
 
@@ -46,7 +46,7 @@ def search(solver: Solver, guesses: Iterable[Array], advantage: float = 1.0) -> 
 
 def mend_limits(solver: Solver) -> None:
     """If the plan is well past a limit, try LQR along the reference too, and keep the better."""
-    if solver.work.report[descent.VIOLATION] > _NOTABLE_VIOLATION:
+    if solver.work.report[VIOLATION] > _NOTABLE_VIOLATION:
         with _keeping_best(solver, 1.0) as consider:
             solver.regulate()
             consider()
@@ -87,4 +87,4 @@ def _merit(solver: Solver) -> float:
     if solver.status == "failed":
         return np.inf
     report = solver.work.report
-    return float(report[descent.COST] * (1 + _VIOLATION_PRICE * report[descent.VIOLATION]))
+    return float(report[COST] * (1 + _VIOLATION_PRICE * report[VIOLATION]))

@@ -13,7 +13,6 @@ import numpy as np
 from poise.compiler.graph import Graph, symbols
 from poise.compiler.kernel import Kernel
 from poise.compiler.parameters import Parameters
-from poise.control.descent import STEP, STIFFNESS
 from poise.control.goals import PLANNER_MARGINS
 from poise.control.problem import Problem
 from poise.core.arrays import Array, Expression
@@ -98,22 +97,23 @@ class _Graphs:
         self._nx, m = 2 * self._robot.n, self._robot.m
         self._x, self._u = symbols(self._nx), symbols(m)
         self._x_reference, self._u_reference = symbols(self._nx), symbols(m)
-        self._multipliers, self._knobs = symbols(self._nx), symbols(2)
+        self._multipliers, self._stiffness = symbols(self._nx), symbols(1)
         values, self._p = parameters.symbols(model=self._robot.dynamics.parameters)
-        self._shared = [values, self._knobs]
+        self._shared = [values, self._stiffness]
         self._row = symbols(table_of(problem).shape[1])
         self._references = [self._x_reference, self._u_reference, self._multipliers, self._row]
 
     def rollout(self) -> Graph:
         nx, m, limit = self._nx, self._robot.m, self._p["effort_limit"]
-        x_plan, u_plan, gain = symbols(nx), symbols(m), symbols(m, nx + 1)
+        x_plan, u_plan, gain, share = symbols(nx), symbols(m), symbols(m, nx + 1), symbols(1)
         error = self._robot.symbolic_difference(self._x, x_plan)
-        u = u_plan + gain @ ca.vertcat(error, self._knobs[STEP])
+        u = u_plan + gain @ ca.vertcat(error, share)
         u = ca.fmin(ca.fmax(u, -limit), limit)
         cost = self._cost(final=False)
         results = [self._step(None)[0], cost.values, cost.multipliers]
         outputs = [u, *ca.substitute(results, [self._u], [u])]
-        return Graph([self._x, x_plan, u_plan, gain, *self._references], outputs, self._shared)
+        inputs = [self._x, x_plan, u_plan, gain, *self._references]
+        return Graph(inputs, outputs, [*self._shared, share], fanned=[self._x, share])
 
     def expansion(self) -> Graph:
         nx, cost = self._nx, self._cost(final=False)
@@ -139,7 +139,7 @@ class _Graphs:
     def _cost(self, final: bool) -> _Cost:
         p, z = self._p, ca.vertcat(self._x, self._u)
         knot = Knot(self._robot, self._x, self._u, self._x_reference, self._u_reference, p)
-        past, stiffness = self._past_limits(), self._knobs[STIFFNESS]
+        past, stiffness = self._past_limits(), self._stiffness
         parts = [(past, stiffness * ca.SX.eye(self._nx))]
         for i, term in enumerate(self._terms):
             residual, factor = term.residual(knot), p["factors"][i]
@@ -156,7 +156,7 @@ class _Graphs:
         p, n, entries = self._p, self._robot.n, limited_entries(self._problem)
         q, v = self._x[:n], self._x[n:]
         limited = ca.vertcat(stopping_point(q, v, p["braking"], p["reaction"]), v)
-        shifted = limited + p["scale"] * self._multipliers / self._knobs[STIFFNESS]
+        shifted = limited + p["scale"] * self._multipliers / self._stiffness
         past = ca.SX.zeros(self._nx)
         for i in entries:
             past[i] = excess(shifted[i], p["lower"][i], p["upper"][i]) / p["scale"][i]

@@ -4,12 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from poise.compiler.machine import lanes
 from poise.compiler.routine import bind
+from poise.compiler.sized import aligned
 from poise.control import descent, riccati, shooting
 from poise.control.goals import Goals
 from poise.control.lqr import Regulator, unbounded_pass
 from poise.control.problem import Problem
 from poise.control.reach import Reach
+from poise.control.rollouts import COST, ITERATIONS, End, Fan, Trajectory, Work
 from poise.core.arrays import Array
 from poise.core.messages import Plan, PlanStatus
 from poise.core.targets import JointTarget, PoseTarget, Target, TrajectoryTarget
@@ -39,23 +42,22 @@ class Solver:
         self.parameters = p = shooting.parameters_of(problem, terms)
         kernels = shooting.compile_kernels(problem, terms, p)
         self.riccati = riccati.allocate(steps, nx, m)
-
-        def trajectory(final: Array) -> descent.Trajectory:
-            states, us, costs = (steps + 1, nx), np.zeros((steps, m)), np.zeros((steps + 1, 2))
-            return descent.Trajectory(np.zeros(states), us, costs, np.zeros(states), final)
-
-        self.work = work = descent.Work(
+        states, us, costs = (steps + 1, nx), np.zeros((steps, m)), np.zeros((steps + 1, 2))
+        fan = (), states, (steps, m), (steps, 2), (steps, nx)
+        self.work = work = Work(
             rollout_kernel=kernels.rollout.address,
             expansion_kernel=kernels.expansion.address,
             final_kernel=kernels.final.address,
-            plan=trajectory(self.riccati.final),
-            trial=trajectory(np.zeros((nx, nx + 1))),
+            plan=Trajectory(np.zeros(states), us, costs, np.zeros(states), self.riccati.final),
+            x0=np.zeros(nx),
+            fan=Fan(*(aligned(*shape, lanes()) for shape in fan)),
+            end=End(np.zeros(nx), np.zeros((nx, nx + 1)), np.zeros(2), np.zeros(nx)),
             x_references=np.zeros((steps + 1, nx)),
             u_references=np.zeros((steps, m)),
             multipliers=np.zeros((steps + 1, nx)),
             table=shooting.table_of(problem),
             parameters=p.values,
-            knobs=np.ones(2),
+            stiffness=np.ones(1),
             limit=p["effort_limit"],
             unit=problem.envelope.unit,
             options=np.zeros(4),
@@ -64,10 +66,10 @@ class Solver:
         self.status: PlanStatus = "failed"
         self.regulator: Regulator | None = None
         """LQR at the goal, for a swing with the default cost."""
-        self._x0, self._limited = work.trial.xs[0], bool(shooting.limited_entries(problem))
+        self._x0, self._limited = work.x0, bool(shooting.limited_entries(problem))
         self._descend = bind("the solver", descent.descend, work, self.riccati)
         self._regulate = unbounded_pass(self.riccati)
-        references, shared = (work.x_references, work.u_references), (p.values, work.knobs)
+        references, shared = (work.x_references, work.u_references), (p.values, work.stiffness)
         self._guide = np.zeros((steps, 3, n))
         self._prepare = [strategy.referencer(robot, self._x0, p, self._guide, *references)]
         if not problem.terms and isinstance(strategy, Reach):
@@ -79,7 +81,7 @@ class Solver:
         )
         last = (work.x_references[-1], work.x_references[-1], work.multipliers[-1])
         self._expand_last_reference = kernels.final.bind(
-            *last, *shared, self.riccati.final, work.trial.costs[-1], work.trial.multipliers[-1]
+            *last, *shared, self.riccati.final, work.end.costs, work.end.multipliers
         )
         robot.frame_pose(problem.start, problem.frame)  # So that no later goal compiles it.
         self._goals = Goals(problem)
@@ -136,7 +138,7 @@ class Solver:
         self.guess(work.u_references)
         work.plan.xs[:] = work.x_references
         # So that the gains are the cost's alone, the limits' penalty is as good as off.
-        work.knobs[descent.STIFFNESS] = 1e-300
+        work.stiffness[0] = 1e-300
         self._expand_reference()
         self._expand_last_reference()
         sound = self._regulate() and np.isfinite(self.riccati.gains).all()
@@ -167,7 +169,7 @@ class Solver:
         """Return a copy of the trajectory."""
         plan, report = self.work.plan, self.work.report
         arrays = plan.xs.copy(), plan.us.copy(), self.riccati.gains[..., :-1].copy()
-        cost, iterations = float(report[descent.COST]), int(report[descent.ITERATIONS])
+        cost, iterations = float(report[COST]), int(report[ITERATIONS])
         return Plan(stamp, self.problem.dt, *arrays, cost, iterations, self.status)
 
     def _end_with_regulator(self) -> None:
