@@ -9,7 +9,7 @@ from poise.core.targets import PoseTarget
 from poise.model.envelope import derive_envelope
 from poise.model.equations import rotation_error
 from poise.model.inverse_kinematics import InverseKinematics
-from urdf_text import joint, link, write_robot
+from urdf_text import LIMIT, chain, joint, link, write_robot
 
 BENT = np.array([0, 0.3, 0, 1.5, 0, 0.8, 0])
 
@@ -65,3 +65,13 @@ def test_the_rotation_error_is_the_rotation_vector(angle):
     error = ca.evalf(rotation_error(*(ca.SX(r.as_matrix()) for r in rotations))).full().ravel()
     assert np.linalg.norm(error) == pytest.approx(angle, abs=1e-12)
     assert angle == np.pi or error == pytest.approx(vector, abs=1e-12)
+
+
+@pytest.mark.parametrize(("limit", "elbow"), [(20.0, -1.5), (6.0, 1.5)])
+def test_a_weak_shoulder_gets_the_elbow_that_it_can_hold(robot_from, tmp_path, limit, elbow):
+    """With the upper arm level the shoulder needs 6.0 N·m, and with it hanging 2.4 N·m."""
+    tool = joint("weld", "l2", "tool", "fixed", xyz=(0, 0, -0.4)), link("tool", None)
+    robot = robot_from(write_robot(tmp_path, *chain(LIMIT, LIMIT), *tool), effort_limit=limit)
+    level = np.array([np.pi / 2, -1.5])
+    target = PoseTarget(robot.frame_pose(level, "tool")[:3, 3])
+    assert solver_for(robot).solve(target, level - 0.1)[1] == pytest.approx(elbow, abs=1e-3)

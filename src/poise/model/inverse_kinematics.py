@@ -19,6 +19,9 @@ _RADIAN = 0.3
 # A solution whose error is within this of the best is as good, so the nearest of them is taken.
 _AS_GOOD = 1e-4
 _LARGEST_STEP = 0.5
+# Gravity may take this share of a motor's effort, and the rest is left for moving and braking.
+_EASY_LOAD, _AS_EASY = 0.8, 0.02
+_RETRIES, _ALONG = 3, np.linspace(0, 1, 9)[1:, None, None]
 
 
 class InverseKinematics:
@@ -51,23 +54,51 @@ class InverseKinematics:
         ]
 
     def solve(self, target: PoseTarget, near: Array) -> Array:
-        """Return the positions that reach `target` soonest from `near`, or else come closest."""
+        """Return the positions that reach `target` soonest from `near`, or else come closest.
+
+        If gravity strains a motor there or on the way, a further solution that spares it wins.
+        """
         p = self._parameters
         p["xyz"], p["turns"] = target.xyz, 0.0 if target.rotation is None else _RADIAN
         p["rotation"] = np.eye(3) if target.rotation is None else target.rotation
-        qs = self._qs[0]
-        qs[:] = np.clip(near + self._spread * (self._far - near), p["lower"], p["upper"])
+        best = self._nearest(self._solutions(near, near, hurried=True), near)
+        (least,) = self._strain(best[None], near)
+        for _ in range(_RETRIES):
+            if not least > _AS_EASY:
+                break
+            qs = self._solutions(best, near, hurried=False)
+            strain = self._strain(qs, near)
+            if not strain.min() < least - _AS_EASY / 4:
+                break
+            least = strain.min()
+            best = self._nearest(qs[strain <= least + _AS_EASY], near)
+        return best
+
+    def _solutions(self, middle: Array, near: Array, *, hurried: bool) -> Array:
+        """Return the best that starts around `middle` lead to, in the turn nearest to `near`."""
+        p, qs = self._parameters, self._qs[0]
+        qs[:] = np.clip(middle + self._spread * (self._far - middle), p["lower"], p["upper"])
         for _ in range(_ROUNDS):
             for step in self._steps * (_STEPS_PER_ROUND // 2):
                 step()
-            if self._errors[0] < _AS_GOOD / 100:
+            if hurried and self._errors[0] < _AS_GOOD / 100:
                 break
         # A joint with more than a turn of range gives the same pose a whole turn nearer.
         turned = near + wrapped(qs - near, 1.0, np.floor)
         qs = np.where(self._periodic & (p["lower"] <= turned) & (turned <= p["upper"]), turned, qs)
-        travel = np.linalg.norm((qs - near) / self._unit, axis=1)
-        good = self._errors <= np.nanmin(self._errors) + _AS_GOOD
-        return qs[np.argmin(np.where(good, travel, np.inf))]
+        errors = np.nan_to_num(self._errors, nan=np.inf)
+        return qs[errors <= errors.min() + _AS_GOOD]
+
+    def _nearest(self, qs: Array, near: Array) -> Array:
+        return qs[np.argmin(np.linalg.norm((qs - near) / self._unit, axis=1))]
+
+    def _strain(self, qs: Array, near: Array) -> Array:
+        """Return the load beyond an easy one at each of `qs`, plus the worst on the way there."""
+        robot, paths = self._robot, near + _ALONG * (qs - near)
+        gravity = robot.statics(paths.reshape(-1, robot.n))[1].reshape(paths.shape)
+        load = (np.abs(gravity[..., robot.driven]) / robot.effort_limit).max(axis=2)
+        excess = np.maximum(load - _EASY_LOAD, 0.0)
+        return excess[-1] + excess.max(axis=0)
 
     def _graph(self) -> Graph:
         q, (values, p) = symbols(self._robot.n), self._parameters.symbols()
