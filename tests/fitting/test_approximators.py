@@ -204,5 +204,5 @@ def test_bad_settings_and_a_missing_torch_are_named(bare, seen, monkeypatch):
         with pytest.raises(poise.InputError, match=setting):
             poise.fit_network(bare.robot, seen, **{setting: value})
     monkeypatch.setitem(sys.modules, "torch", None)
-    with pytest.raises(poise.InputError, match=r"torch.*pip install 'poise\[learn\]'"):
+    with pytest.raises(poise.InputError, match=r"torch.*pip install .*\[learn\]'"):
         poise.fit_network(bare.robot, seen)

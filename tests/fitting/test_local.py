@@ -137,7 +137,7 @@ def test_a_receding_horizon_refuses_it(pendulum):
 
 def test_without_scikit_learn_the_error_names_the_extra(pendulum, monkeypatch):
     monkeypatch.setitem(sys.modules, "sklearn.mixture", None)
-    with pytest.raises(poise.InputError, match=r"pip install 'poise\[learn\]'"):
+    with pytest.raises(poise.InputError, match=r"pip install .*\[learn\]'"):
         poise.fit_local(pendulum.robot, linear_rollouts(5))
 
 

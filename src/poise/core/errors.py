@@ -2,9 +2,13 @@
 
 import difflib
 import importlib
+import shlex
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from types import ModuleType
+
+from poise.core.paths import share_dir
 
 _MOST_CHOICES_SHOWN = 30
 
@@ -30,8 +34,18 @@ def require(module: str, extra: str) -> ModuleType:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
         raise InputError(
-            f"This needs {error.name}, which is not installed. Run: pip install 'poise[{extra}]'"
+            f"This needs {error.name}, a part of poise[{extra}]. Run: {install_command(extra)}"
         ) from None
+
+
+def install_command(extra: str) -> str:
+    """Return the shell command that adds `extra` to this very installation.
+
+    Another pip, which does not find Poise installed, would look for its name in a package index.
+    """
+    checkout = (share_dir() / "pyproject.toml").is_file()
+    project = ["--editable", f"{share_dir()}[{extra}]"] if checkout else [f"poise[{extra}]"]
+    return shlex.join([sys.executable, "-m", "pip", "install", *project])
 
 
 @contextmanager

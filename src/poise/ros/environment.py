@@ -2,15 +2,12 @@
 
 import importlib.util
 import os
-import shlex
 import sys
 from contextlib import suppress
 from pathlib import Path
 
-from poise.core.errors import InputError
+from poise.core.errors import InputError, install_command
 from poise.core.paths import cache_dir
-
-INSTALL_EXTRA = f"{shlex.quote(sys.executable)} -m pip install '.[ros]'"
 
 
 def prepare() -> None:
@@ -31,7 +28,7 @@ def ros_prefix() -> Path:
                 return folder
     raise InputError(
         f"{sys.executable} finds no ROS 2. Source the setup.bash of an installed one or, on a "
-        f"machine without, run this in Poise's folder: {INSTALL_EXTRA}"
+        f"machine without, run: {install_command('ros')}"
     )
 
 

@@ -11,9 +11,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from poise.core.errors import InputError
+from poise.core.errors import InputError, install_command
 from poise.core.paths import share_dir
-from poise.ros.environment import INSTALL_EXTRA, ros_prefix
+from poise.ros.environment import ros_prefix
 
 SOURCES = share_dir() / "ros2_ws" / "src"
 
@@ -64,7 +64,7 @@ def _build_environment() -> dict[str, str]:
 
 def _require_tools(path: str) -> None:
     compiler = "sudo apt install build-essential"
-    ros_tools = f"{INSTALL_EXTRA} (with an installed ROS 2: sudo apt install ros-dev-tools)"
+    ros_tools = f"{install_command('ros')} (with ROS 2 installed: sudo apt install ros-dev-tools)"
     headers = Path(sysconfig.get_path("include"), "Python.h")
     for tool, found, mend in (
         ("a C++ compiler", shutil.which(os.environ.get("CXX", "c++"), path=path), compiler),
