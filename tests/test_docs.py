@@ -34,6 +34,14 @@ def test_the_readme_s_commands_succeed_on_its_task(tmp_path):
         assert done.returncode == 0, done.stdout + done.stderr
 
 
+def test_the_commands_for_your_own_robot_succeed(tmp_path):
+    for line in blocks("docs/own_robot.md", "sh")[0].splitlines():
+        program, *arguments = shlex.split(line, comments=True)
+        command = [Path(sys.executable).with_name(program), *arguments]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+
+
 def test_the_documented_residual_levels_the_tool(tmp_path):
     (tmp_path / "mine.py").write_text(blocks("docs/tasks.md", "python")[0])
     level = f"{{term: python, function: '{tmp_path}/mine.py:keep_level', weight: 100}}"

@@ -13,9 +13,11 @@ from poise.cli.excite import excite
 from poise.cli.export import export
 from poise.cli.fit import fit
 from poise.cli.goal import goal
+from poise.cli.init import init
 from poise.cli.learn import learn
 from poise.cli.replay import replay
 from poise.cli.report import report
+from poise.cli.tasks import schema, tasks
 from poise.cli.up import up
 from poise.cli.workspace import workspace
 from poise.core.errors import InputError
@@ -29,7 +31,10 @@ app = typer.Typer(
 )
 app.command("run")(run)
 app.command("eval")(evaluate)
+app.command("init")(init)
 app.command("check")(check)
+app.command("tasks")(tasks)
+app.command("schema")(schema)
 app.command("excite")(excite)
 app.command("learn")(learn)
 app.command("export")(export)

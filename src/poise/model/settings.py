@@ -55,6 +55,18 @@ def load_tree(settings: RobotSettings, folder: Path, *, weighed: bool = True) ->
     An error begins with its key, such as "robot.locked", or with the path of the URDF. Unless it
     is `weighed`, only its geometry and limits are checked and kept.
     """
+    tree = unchecked_tree(settings, folder)
+    driven = _driven(tree, settings)
+    if isinstance(settings.effort_limit, float):
+        tree = _changed(tree, {name: {"effort_limit": settings.effort_limit} for name in driven})
+    with located(tree.path):
+        tree = assign_roles(tree, driven, settings.locked)
+        check_tree(tree, weighed=weighed)
+        return _with_followers_limits(tree if weighed else geometry_only(tree))
+
+
+def unchecked_tree(settings: RobotSettings, folder: Path) -> Tree:
+    """Return the robot before its roles, with every override but a single effort limit."""
     with located("robot.urdf"):
         path = find_urdf(settings.urdf, folder)
     arguments = {
@@ -63,13 +75,7 @@ def load_tree(settings: RobotSettings, folder: Path, *, weighed: bool = True) ->
     }
     tree = _with_overrides(read_as_written(path, arguments), settings)
     _check_choices(tree, settings)
-    driven = _driven(tree, settings)
-    if isinstance(settings.effort_limit, float):
-        tree = _changed(tree, {name: {"effort_limit": settings.effort_limit} for name in driven})
-    with located(path):
-        tree = assign_roles(tree, driven, settings.locked)
-        check_tree(tree, weighed=weighed)
-        return _with_followers_limits(tree if weighed else geometry_only(tree))
+    return tree
 
 
 def per_joint(

@@ -11,6 +11,11 @@ def bundled_tasks() -> list[str]:
     return sorted(path.stem for path in BUNDLED.glob("*.yaml"))
 
 
+def purpose_of(name: str) -> str:
+    """Return what a bundled task is about: the comment on its first line."""
+    return (BUNDLED / f"{name}.yaml").read_text("utf-8").partition("\n")[0].lstrip("# ")
+
+
 def find_task(source: str | Path) -> Path:
     """Return the file of the bundled task with this name, or else `source` as a path."""
     path = BUNDLED / f"{source}.yaml" if source in bundled_tasks() else Path(source)

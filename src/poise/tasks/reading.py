@@ -1,5 +1,6 @@
 """Reads a YAML file, with overrides from the command line, into checked settings."""
 
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -33,20 +34,30 @@ def read_settings(path: Path, model: type[S], overrides: Sequence[str] = ()) -> 
         if not isinstance(data, dict):
             if isinstance(data, str) and "<robot" in data:
                 raise InputError(
-                    "is a robot, not a task. Give a YAML file with the lines "
-                    f"'robot: {{urdf: {path.name}}}' and 'goal: {{position: {{JOINT: VALUE}}}}'."
+                    "is a robot, not a task. Write a task for it with: "
+                    f"poise init {shlex.quote(str(path))} --out task.yaml"
                 )
             problem = "is empty" if data is None else "does not hold a block of keys"
             keys = ", ".join(model.model_fields)
             raise InputError(f"{problem}. Write lines of the form 'key: value', from: {keys}.")
-        for override in overrides:
-            with located(f"--set {override[:80]}"):
-                _override(data, override)
-        try:
-            settings = model.model_validate(data)
-        except ValidationError as error:
-            raise InputError(explain(error, model)) from None
-        refuse_booleans_as_numbers(data, settings)
+        apply_overrides(data, overrides)
+        return validated(data, model)
+
+
+def apply_overrides(data: dict[str, Any], overrides: Sequence[str]) -> None:
+    """Change `data` in place, as `read_settings` describes."""
+    for override in overrides:
+        with located(f"--set {override[:80]}"):
+            _override(data, override)
+
+
+def validated(data: dict[str, Any], model: type[S]) -> S:
+    """Return `data` as a `model`, or raise an `InputError` that begins with the key."""
+    try:
+        settings = model.model_validate(data)
+    except ValidationError as error:
+        raise InputError(explain(error, model)) from None
+    refuse_booleans_as_numbers(data, settings)
     return settings
 
 

@@ -1,0 +1,20 @@
+"""A task file in the making."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass
+class Draft:
+    data: dict[str, Any]
+    assumptions: list[tuple[str, str]] = field(default_factory=list)
+    """A key's path, and what was assumed for it."""
+
+    def assume(self, block: str, key: str, value: Any, why: str) -> None:
+        """Set a key, or add to its mapping. What is there already wins."""
+        keys = self.data.setdefault(block, {})
+        given = keys.get(key)
+        keys[key] = value if given is None else given
+        if isinstance(given, dict):
+            keys[key] = value | given
+        self.assumptions.append((f"{block}.{key}", why))
