@@ -31,10 +31,11 @@ def test_a_lockstep_recording_replays_bit_for_bit(cart):
     assert report.commands.identical == sum(isinstance(m, Command) for m in messages) > 100
 
 
-def test_a_recording_of_format_1_replays_whole():
-    path = Path(__file__).with_name("format_1.mcap")
+@pytest.mark.parametrize("number", [1, 2])
+def test_a_recording_of_an_older_format_replays_whole(number):
+    path = Path(__file__).with_name(f"format_{number}.mcap")
     report = replay(path)
-    assert Recording(path).manifest.format == 1 and report.complete
+    assert Recording(path).manifest.format == number and report.complete
     for found in (report.estimates, report.plans, report.commands):
         assert found.recorded == found.replayed == found.compared >= 7
         # Another processor or version may round otherwise.
@@ -82,7 +83,7 @@ def test_rosbags_alone_reads_every_message_and_the_task(cart):
     efforts = [ros.effort for topic, ros in read if topic == "/poise/command"]
     np.testing.assert_equal(efforts, [m.effort for m in messages if isinstance(m, Command)])
     stored = json.loads(dict(read)[manifest.TOPIC].data)
-    assert (stored["format"], stored["seed"], stored["settings"]["rate"]) == (2, 3, 70)
+    assert (stored["format"], stored["seed"], stored["settings"]["rate"]) == (3, 3, 70)
     assert stored["versions"]["numpy"] == np.__version__
     assert stored["urdf"].startswith("<robot")
 
@@ -154,7 +155,7 @@ def with_manifest(cart, folder, **changes):
     ("changes", "message"),
     [
         ({}, "is empty"),
-        ({"format": 3, "settings": "anew"}, "format 3.*Upgrade"),
+        ({"format": 4, "settings": "anew"}, "format 4.*Upgrade"),
         ({"format": None}, "damaged"),
         ({"seed": -1}, "damaged: seed"),
         ({"urdf": '<robot name="${1 + 1}"/>'}, "xacro"),

@@ -56,7 +56,8 @@ class _Inputs:
     def ending_with(self, message: Message) -> Iterator[Message]:
         if isinstance(message, Estimate):
             last = self._last
-            if not message.held and (last is None or last.applied_at != message.applied_at):
+            any_came = message.applied_at or not message.held
+            if any_came and (last is None or last.applied_at != message.applied_at):
                 yield from _take_through(self.efforts, message.applied_at)
             if message.model_stamp not in (0.0, last and last.model_stamp):
                 yield from [each for each in self.models if each.stamp == message.model_stamp][-1:]

@@ -10,14 +10,18 @@ from rosbags.interfaces import Nodetype
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
-from poise.core.messages import Estimate, Message, Plan
+from poise.core.messages import Command, Estimate, Message, Plan
 from poise.core.paths import share_dir
 from poise.wire.channels import CHANNELS
 from poise.wire.convert import Converter
 
 STRING = "std_msgs/msg/String"
-# Stamps of zero, and who is in charge.
-_NEWER: dict[type, bytes] = {Plan: bytes(8), Estimate: bytes(16) + b"\x08\0\0\0planner\0"}
+# For each format, the last fields that the next gave to its messages: stamps of zero, who is in
+# charge, and an empty array.
+_NEWER: dict[int, dict[type, bytes]] = {
+    1: {Plan: bytes(8), Estimate: bytes(16) + b"\x08\0\0\0planner\0"},
+    2: {Command: bytes(4)},
+}
 
 
 @cache
@@ -43,9 +47,12 @@ def deserialize(converter: Converter, kind: type, data: bytes) -> Message:
     return channel.decode(converter, typestore().deserialize_cdr(data, channel.type_name), 0.0)
 
 
-def from_format_1(kind: type, data: bytes) -> bytes:
-    """Return a message of format 1, whose estimates and plans lack their last fields."""
-    return data + bytes(-len(data) % 4) + _NEWER[kind] if kind in _NEWER else data
+def from_format(number: int, kind: type, data: bytes) -> bytes:
+    """Return a message of that format as it is written today."""
+    for older, newer in _NEWER.items():
+        if number <= older and kind in newer:
+            data += bytes(-len(data) % 4) + newer[kind]
+    return data
 
 
 def serialize_text(text: str) -> bytes:

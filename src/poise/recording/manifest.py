@@ -23,7 +23,7 @@ from poise.tasks.schema import PythonTerm, TaskSettings
 from poise.tasks.task import Task
 from poise.wire.convert import Converter
 
-FORMAT = 2
+FORMAT = 3
 """Raise it with any change to the manifest or to a .msg file."""
 TOPIC = "/poise/recording"
 

@@ -10,7 +10,7 @@ from poise.core.errors import InputError, located
 from poise.core.messages import Message
 from poise.core.stamps import to_seconds
 from poise.recording import manifest
-from poise.recording.cdr import deserialize, deserialize_text, from_format_1
+from poise.recording.cdr import deserialize, deserialize_text, from_format
 from poise.recording.mcap_file import McapFile
 from poise.wire.channels import CHANNELS
 
@@ -51,7 +51,7 @@ class Recording:
         for topic, time_ns, data in self._raw():
             if (kind := wanted.get(topic)) is None:
                 continue
-            current = from_format_1(kind, data) if self.manifest.format == 1 else data
+            current = from_format(self.manifest.format, kind, data)
             try:
                 message = deserialize(self.manifest.robot, kind, current)
             except _MALFORMED:

@@ -171,12 +171,17 @@ class Converter:
     def encode_effort(self, message: Command | Applied, ros: Any) -> None:
         self._sign(ros, message.stamp)
         fill(ros, effort=message.effort)
+        if isinstance(message, Command):
+            fill(ros, expected=np.zeros(0) if message.expected is None else message.expected)
 
     def decode_command(self, ros: Any, arrival: float) -> Command:
-        return Command(*self._decode_effort(ros))
+        stamp, effort = self._checked_stamp(ros), table(ros, "effort", len(ros.driven_names))
+        n = len(self.joint_names)
+        return Command(stamp, effort, table(ros, "expected", n) if len(ros.expected) else None)
 
     def decode_applied(self, ros: Any, arrival: float) -> Applied:
-        return Applied(*self._decode_effort(ros))
+        m = len(ros.driven_names) if len(ros.effort) else 0
+        return Applied(self._checked_stamp(ros), table(ros, "effort", m))
 
     def encode_status(self, message: Status, ros: Any) -> None:
         self._sign(ros, message.stamp)
@@ -256,9 +261,6 @@ class Converter:
             velocities=_of_each_point(ros, "velocities") if any(given) else None,
             start=seconds(ros.header.stamp) or None,
         )
-
-    def _decode_effort(self, ros: Any) -> tuple[float, Array]:
-        return self._checked_stamp(ros), table(ros, "effort", len(ros.driven_names))
 
     def _sign(self, ros: Any, stamp: float) -> None:
         """Write the stamp, and those of the robot's names that `ros` has fields for."""

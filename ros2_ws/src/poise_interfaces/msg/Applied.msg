@@ -3,5 +3,5 @@ std_msgs/Header header
 string robot
 string[] driven_names
 
-# One entry for each of driven_names, in N m or N.
+# One entry for each of driven_names, in N m or N. Empty while a real robot's motors are off.
 float64[] effort

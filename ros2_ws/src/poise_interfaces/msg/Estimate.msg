@@ -14,9 +14,9 @@ float64[] strength
 
 # The time by which every joint's position had last been measured.
 builtin_interfaces/Time measured_at
-# True until the first effort is applied: the robot has not been let go yet.
+# True while no effort is applied: the robot has not been let go, or its motors are off.
 bool held
-# Unless held: the stamp of the last applied effort that the estimator had received.
+# The stamp of the last Applied that the estimator had received; zero before the first.
 builtin_interfaces/Time applied_at
 # The stamp of the Model that disturbance and strength correct. Zero stands for the task's own.
 builtin_interfaces/Time model_stamp
