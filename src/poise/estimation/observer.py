@@ -42,8 +42,8 @@ class Tuning:
 class Observer:
     """Filters at the instant that a measurement describes, then predicts over the delay.
 
-    Its results depend only on the messages and their order. Until the first effort is applied the
-    robot counts as held still, and each measurement starts the filter afresh.
+    Its results depend only on the messages and their order. While no effort is applied the robot
+    counts as held still, and each measurement starts the filter afresh.
     """
 
     def __init__(
@@ -84,6 +84,12 @@ class Observer:
 
     def apply(self, applied: Applied) -> None:
         """Note the effort that acts from `applied.stamp` on."""
+        if not len(applied.effort):
+            self._efforts.clear()
+            self._applied_at, self._released, self.fault = applied.stamp, math.inf, ""
+            if self._plausibility is not None:
+                self._plausibility.forget()
+            return
         while self._efforts and self._efforts[-1].stamp >= applied.stamp:
             self._efforts.pop()
         self._efforts.append(applied)

@@ -71,8 +71,13 @@ class Plausibility:
             patience=np.array([sensors.delay + max(period / 2, _LEAST_PATIENCE)]),
         )
         self._now = np.zeros((4, n))
-        memory = _Memory(*np.full((len(_Memory._fields), n), np.nan))
+        self._memory = np.full((len(_Memory._fields), n), np.nan)
+        memory = _Memory(*self._memory)
         self._check = bind("the sensor check", _check, self._now, memory, allowances)
+
+    def forget(self) -> None:
+        """Start from the next reading."""
+        self._memory[:] = np.nan
 
     def fault(self, stamp: float, values: Array, effort: Array) -> str:
         """Return what is wrong with these positions and velocities, or "". NaN is not measured."""

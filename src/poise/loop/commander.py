@@ -50,8 +50,8 @@ class Move:
 class Commander(Component):
     """Checks goals, and passes on the newest at most once for each plan, however many come.
 
-    A cancelled goal, or a guard trip, leaves a reaching robot aimed at where it stops, so that it
-    does not set off again after a reset. A swing goes back to the goal before. During a tryout the
+    A cancelled goal, a guard trip or a disarming leaves a reaching robot aimed at where it stops,
+    so that it does not set off again. A swing goes back to the goal before. During a tryout the
     aim also follows a reaching robot, so the planner takes over by braking, and goes nowhere.
     """
 
@@ -68,16 +68,15 @@ class Commander(Component):
         self.estimate: Estimate | None = None
         self._trip, self._unsent, self._looked_at = "", False, -math.inf
         self._tryout, self._follows = math.nan, False
+        self._halted: bool | None = None
+        self._adrift = False
         self._restart_clocks(None)
 
     def receive(self, t: float, message: Message) -> Sequence[Message]:
         if isinstance(message, Goal):
             self.submit(message)
         elif isinstance(message, Status):
-            self._trip = message.reason if message.guard == "tripped" else ""
-            if self._trip:
-                self.end("failed", f"the guard tripped: {self._trip}")
-                self._stay()
+            self._hear(message)
         elif isinstance(message, Estimate):
             self.estimate = message
             if not 0 <= message.stamp - self._looked_at < self._interval:
@@ -91,6 +90,8 @@ class Commander(Component):
             raise InputError(f"The guard has tripped ({self._trip}). Reset it first.")
         if isinstance(goal, TrajectoryGoal) and self._swings:
             raise InputError("Only a robot whose motors can carry it follows trajectories.")
+        if isinstance(goal, TrajectoryGoal) and self._halted:
+            raise InputError("The robot is not armed. Arm it, and send the trajectory again.")
         if isinstance(goal, TrajectoryGoal) and self.estimate is None:
             raise InputError("The robot has not been measured yet. Send the trajectory again.")
         here, now = self._task.start, 0.0
@@ -100,7 +101,7 @@ class Commander(Component):
         self._close("pre-empted", "a newer goal took its place")
         self._before, self.move = self.target, Move(target, tolerances)
         self._aim(target)
-        self._follows = False
+        self._follows = self._adrift = False
         self._restart_clocks(None)
         return self.move
 
@@ -116,6 +117,17 @@ class Commander(Component):
         values = {"distance (m)": move.gap.distance, "angle (rad)": move.gap.angle}
         warning = f"The goal failed: {move.reason}" if move.outcome == "failed" else ""
         return Health({"goal": move.outcome, **values}, warning)
+
+    def _hear(self, status: Status) -> None:
+        self._trip = status.reason if status.guard == "tripped" else ""
+        if self._trip or (status.halted and self._halted is False):
+            self.end(
+                "failed", f"the guard tripped: {self._trip}" if self._trip else "it was disarmed"
+            )
+            self._adrift = True
+        self._halted, self._adrift = status.halted, self._adrift and status.halted
+        if self._adrift:
+            self._stay()
 
     def _close(self, outcome: Outcome, reason: str) -> bool:
         going = self.move.outcome == "moving"
@@ -140,7 +152,7 @@ class Commander(Component):
         self._anchor = estimate.x[: self._robot.n] if estimate else self._task.start
 
     def _look(self, estimate: Estimate) -> Sequence[Message]:
-        if estimate.held or estimate.stamp < self._began:
+        if estimate.held or self._halted or estimate.stamp < self._began:
             self._restart_clocks(estimate)
         if estimate.in_charge == "tryout" and estimate.turn_began != self._tryout:
             self._tryout, self._follows = estimate.turn_began, True

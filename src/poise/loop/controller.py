@@ -121,6 +121,7 @@ class Controller:
             self.estimate = estimate = self._turns.marked(estimate)
             for aim in self._commander.receive(t, estimate):
                 self._planner.receive(t, aim)
+                self._tracker.receive(t, aim)
                 self._tell_pilot(t, aim)
             self._tell_pilot(t, estimate)
             # It plans within the call, so it need not keep a plan ready while the policy acts.

@@ -32,8 +32,8 @@ _log = logging.getLogger(__name__)
 class Fitter(Component):
     """Checks the model in use once in each window, and fits only if that model is wrong.
 
-    It learns nothing from the time of a guard trip, as the sensors may have lied. A robot that is
-    not modelled as rigid bodies gets no corrections.
+    It learns nothing from the time of a guard trip, as the sensors may have lied, nor while the
+    robot is disarmed. A robot that is not modelled as rigid bodies gets no corrections.
     """
 
     def __init__(self, task: Task, *, corrects: bool = True) -> None:
@@ -62,7 +62,7 @@ class Fitter(Component):
         if isinstance(message, ModelInUse):
             self._follow(message.model)
         elif isinstance(message, Status):
-            self._tripped = message.guard == "tripped"
+            self._tripped = message.halted
         elif isinstance(message, Episode):
             self._episodes.expect(message)
         elif isinstance(message, Measurement) and self._tape.end != before:

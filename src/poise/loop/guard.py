@@ -5,12 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from poise.control.reach import Reach
 from poise.core.arrays import Array
-from poise.core.errors import InputError
+from poise.core.errors import InputError, located
 from poise.core.messages import Applied, Command, Estimate, GuardState
 from poise.hardware.settings import SafeAction
+from poise.loop.expectation import lag_of
 from poise.loop.limiter import Limiter
+from poise.model.settings import per_joint
 from poise.tasks.task import Task
+
+EASING = 0.2
+"""Seconds in which commands take full effect on a robot that has just been armed."""
 
 
 class Output(NamedTuple):
@@ -37,7 +43,16 @@ class Guard:
         self._safe_action = (
             safe_action or settings.safe_action or ("hold" if all_driven else "damp")
         )
-        self._limiter = Limiter(derived.envelope, self._period, derived.ramp, derived.bandwidth)
+        # A swing's cap is in its effort limits already.
+        cap = settings.cap if isinstance(derived.strategy, Reach) and settings.cap != 1 else None
+        leeway = (cap or math.inf) * self._robot.effort_limit
+        self._limiter = Limiter(
+            derived.envelope, self._period, derived.ramp, derived.bandwidth, leeway
+        )
+        with located(f"{task.path}: guard.tracking_error"):
+            names = self._robot.joint_names
+            self._furthest = per_joint(settings.tracking_error or {}, names, math.inf)
+        self._lag, self._eased_at, self._blind = lag_of(task), -math.inf, False
         self._braking, self._settling = derived.envelope.braking, 2 / derived.bandwidth
         self.state: GuardState = "waiting"
         self.reason = ""
@@ -48,13 +63,26 @@ class Guard:
         self._brake_until: float | None = None
         self._distrusts, self._weights = False, np.zeros((2, self._robot.m))
 
+    @property
+    def weight(self) -> Array:
+        """What to send without sound measurements: for "hold", the weight that it last knew."""
+        gravity, added = self._weights
+        limit = self._robot.effort_limit
+        return np.clip(gravity - added, -limit, limit) * (self._safe_action == "hold")
+
+    @property
+    def has_nothing_to_send(self) -> bool:
+        """Whether the safe action comes to no more than motors that are off."""
+        unsound = self._distrusts or self._blind
+        return self._safe_action == "zero" or (self._safe_action == "damp" and unsound)
+
     def accept(self, t: float, command: Command) -> None:
         """Take the command that arrived at `t`."""
         effort = command.effort
         if effort.shape != (self._robot.m,) or not math.isfinite(effort.sum() + command.stamp):
             self.trip("a command was not finite, or not for these joints")
         else:
-            self._command = Command(min(command.stamp, t), effort)
+            self._command = Command(min(command.stamp, t), effort, command.expected)
 
     def trip(self, reason: str) -> None:
         """Latch the safe action. The first reason is kept."""
@@ -74,7 +102,43 @@ class Guard:
         if self._command is not None and t - self._command.stamp > self._timeout:
             raise InputError(f"No fresh command has come for {t - self._command.stamp:.3f} s.")
         self.state, self.reason = "waiting" if self._command is None else "active", ""
-        self._distrusts = False
+        if self._distrusts:
+            self._distrusts, self._brake_until = False, None
+
+    def ease_in(self, t: float) -> None:
+        """Give only support against gravity until `t`, and the rest over the `EASING` after it."""
+        self._eased_at = t
+
+    def stand_by(self) -> None:
+        """Take the safe action until the next command, without a latch."""
+        self._command = None
+        if self.state != "tripped":
+            self.state = "waiting"
+
+    def release(self) -> None:
+        """Forget the last effort, as the motors are off."""
+        self.stand_by()
+        self._last = self._brake_until = None
+
+    def watch(self, t: float, estimate: Estimate) -> None:
+        """Trip if measurements or commands are stale, or if the robot has left its plan."""
+        command, self._blind = self._command, t - estimate.measured_at > self._timeout
+        if self._blind:
+            self.trip(f"no measurement of every joint came for {t - estimate.measured_at:.3f} s")
+        if command is None:
+            return
+        if t - command.stamp > self._timeout:
+            self.trip(f"no fresh command came for {t - command.stamp:.3f} s")
+        if command.expected is not None and command.stamp > self._eased_at + EASING + self._lag:
+            q, v = np.split(estimate.x, 2)
+            then = q + v * (command.stamp - estimate.stamp)
+            errors = np.abs(self._robot.difference(then, command.expected))
+            if (excess := errors / self._furthest).max() > 1:
+                i = int(excess.argmax())
+                self.trip(
+                    f"the tracking error of '{self._robot.joint_names[i]}' was {errors[i]:.3g}, "
+                    f"and guard.tracking_error is {self._furthest[i]:.3g}"
+                )
 
     def is_due(self, t: float) -> bool:
         """Return whether the robot is moving, and no command has come for the last period."""
@@ -84,16 +148,12 @@ class Guard:
 
     def act(self, t: float, estimate: Estimate) -> Output:
         """Return the effort to apply from `t` on. Before any command, that is the safe action."""
-        blind = t - estimate.measured_at > self._timeout
-        if blind:
-            self.trip(f"no measurement of every joint came for {t - estimate.measured_at:.3f} s")
-        if self._command is not None and t - self._command.stamp > self._timeout:
-            self.trip(f"no fresh command came for {t - self._command.stamp:.3f} s")
+        self.watch(t, estimate)
         gravity, added = self._weights
         if self._distrusts:
             effort = gravity if self._safe_action == "hold" else added
         else:
-            effort = self._effort(t, estimate, blind)
+            effort = self._effort(t, estimate)
         if not math.isfinite(effort.sum() + self._weights.sum()):
             self.trip("the estimate of the state was not finite")
             effort = gravity[:] = added[:] = np.zeros(self._robot.m)
@@ -102,7 +162,7 @@ class Guard:
         self._last = Applied(t, np.minimum(np.maximum(to_drive + added, -limit), limit))
         return Output(to_drive, self._last)
 
-    def _effort(self, t: float, estimate: Estimate, blind: bool) -> Array:
+    def _effort(self, t: float, estimate: Estimate) -> Array:
         """Return the whole effort, and note the robot's weight and what the drives add of it."""
         robot, last = self._robot, self._last
         command = None if self.state == "tripped" or self._command is None else self._command.effort
@@ -116,19 +176,21 @@ class Guard:
             previous, elapsed = weight.gravity.copy(), self._period
         else:
             previous, elapsed = last.effort, min(t - last.stamp, 2 * self._period)
-        efforts = self._limiter.limit(estimate, command, self._hold_at, previous, elapsed)
+        share = min(max((t - self._eased_at) / EASING, 0.0), 1.0)
+        efforts = self._limiter.limit(estimate, command, self._hold_at, previous, elapsed, share)
         gravity, added = self._weights
         gravity[:], added[:] = efforts.gravity, efforts.added if self._adds_gravity else 0.0
         if command is not None:
             self.state = "limiting" if efforts.changed[0] > 1e-3 else "active"
         if command is not None or self._safe_action == "hold":
             return efforts.allowed
-        return added + efforts.damping if self._safe_action == "damp" and not blind else added
+        return added + efforts.damping if self._safe_action == "damp" and not self._blind else added
 
     def _choose_hold(self, t: float, x: Array) -> None:
         """Let the position to hold follow the robot until it has had the time to stop."""
         q, v = np.split(x, 2)
-        if self._brake_until is None:
+        # Where a prediction has held it, the robot may turn out not to be.
+        if self._brake_until is None or self._blind:
             self._brake_until = t + float(np.abs(v / self._braking).max()) + self._settling
         if t <= self._brake_until:
             self._hold_at = q

@@ -1,17 +1,40 @@
 """The judge: the only reader of the simulator's true state."""
 
+from typing import TYPE_CHECKING, Protocol
+
 import numpy as np
 
+from poise.core.arrays import Array
 from poise.core.messages import Verdict
 from poise.core.targets import Target
 from poise.loop.criterion import Criterion
-from poise.plants.block import Block
-from poise.plants.bullet import BulletPlant
 from poise.tasks.task import Task
+
+if TYPE_CHECKING:
+    from poise.plants.block import Block
 
 INSERTED = 0.8
 """The share of a hole's depth that counts as in."""
 MAX_PENETRATION = 1e-3
+
+
+class Witness(Protocol):
+    """What the judge asks of `BulletPlant`. For a real robot, the answers are estimates."""
+
+    @property
+    def time(self) -> float: ...
+
+    @property
+    def block(self) -> "Block | None": ...
+
+    @property
+    def penetration(self) -> float: ...
+
+    def true_state(self) -> Array: ...
+
+    def frame_pose(self, link: str) -> Array: ...
+
+    def extremes(self) -> tuple[Array, Array, Array]: ...
 
 
 class Judge:
@@ -21,7 +44,7 @@ class Judge:
     robot must never have sunk into the block's material.
     """
 
-    def __init__(self, task: Task, target: Target, plant: BulletPlant) -> None:
+    def __init__(self, task: Task, target: Target, plant: Witness) -> None:
         self._task, self._robot, self._plant = task, task.robot, plant
         self._criterion = Criterion(task, lambda _: plant.frame_pose(task.frame))
         self._strayed = self._trip = ""
@@ -29,6 +52,10 @@ class Judge:
         self.distance = self.angle = 0.0
         self.verdict: Verdict = "running"
         self.reason = ""
+
+    @property
+    def elapsed(self) -> float:
+        return self._plant.time
 
     def in_last_stretch(self) -> bool:
         task = self._task
@@ -51,7 +78,7 @@ class Judge:
             self.reason = "; ".join(filter(None, faults))
             self.verdict = "failure" if self.reason else "success"
 
-    def _outside(self, block: Block) -> str:
+    def _outside(self, block: "Block") -> str:
         frame, hole = self._task.frame, block.hole
         offset = self._plant.frame_pose(frame)[:3, 3] - block.bottom
         aside, share = 1e3 * np.hypot(*offset[:2]), 1 - offset[2] / hole.depth

@@ -36,7 +36,10 @@ class Efforts(NamedTuple):
 
 
 class Limiter:
-    def __init__(self, envelope: Envelope, period: float, ramp: float, bandwidth: float) -> None:
+    def __init__(
+        self, envelope: Envelope, period: float, ramp: float, bandwidth: float, leeway: Array
+    ) -> None:
+        """Efforts stay within `leeway` of the support against gravity."""
         self._robot = robot = envelope.robot
         lower, upper = envelope.bounds(_GUARD_MARGINS)
         self._parameters = p = Parameters(
@@ -48,6 +51,7 @@ class Limiter:
             hold_at=np.zeros(robot.n),
             previous=np.zeros(robot.m),
             elapsed=0.0,
+            share=1.0,
             period=period,
             ramp=ramp,
             bandwidth=bandwidth,
@@ -55,6 +59,7 @@ class Limiter:
             lower=np.maximum(lower, -1e100),
             upper=np.minimum(upper, 1e100),
             limit=robot.effort_limit,
+            leeway=np.minimum(leeway, 1e100),
             braking=envelope.braking,
             reaction=envelope.reaction,
             model=robot.parameters.values,
@@ -69,10 +74,12 @@ class Limiter:
         hold_at: Array,
         previous: Array,
         elapsed: float,
+        share: float = 1.0,
     ) -> Efforts:
         """Return the efforts for `command`, or without one for holding the robot at `hold_at`.
 
-        `previous` has been acting for `elapsed` seconds.
+        `previous` has been acting for `elapsed` seconds. Only this `share` of the acceleration
+        that the command asks for is given.
         """
         p = self._parameters
         p["x"], p["disturbance"], p["strength"] = (
@@ -84,7 +91,7 @@ class Limiter:
         if command is None:
             p["hold_at"] = hold_at
         else:
-            p["command"] = command
+            p["command"], p["share"] = command, share
         self._run()
         return self._efforts
 
@@ -107,25 +114,29 @@ class Limiter:
         braking = p["braking"][driven]
         settle = (w**2 * robot.symbolic_difference(p["hold_at"], q) - 2 * w * v)[driven]
         hold = effort_for(settle / ca.fmax(1, ca.norm_inf(settle / braking)))
-        wanted = ca.if_else(p["holding"], hold, command)
+        weights = model.gravity(q)[driven], robot.equations.gravity(q)[driven]
+        support, leeway = strength * weights[0], strength * p["leeway"]
+        bounds = _clip(support - leeway, -limit, limit), _clip(support + leeway, -limit, limit)
         lowest, highest = (self._band(p, bound)[driven, :] for bound in (p["lower"], p["upper"]))
         lowest, highest = ca.fmax(lowest[:, 0], lowest[:, 1]), ca.fmin(highest[:, 0], highest[:, 1])
-        gentlest = _clip(effort_for(_clip(0, lowest, highest)), -limit, limit)
+        gentlest = _clip(effort_for(_clip(0, lowest, highest)), *bounds)
+        within = _clip(command, *bounds)
+        eased = within + (1 - p["share"]) * (gentlest - within)
+        wanted = ca.if_else(p["holding"], _clip(hold, *bounds), eased)
 
         def into_band(u: Expression) -> Expression:
             acceleration = coasting + response @ u
             u = u + solve(response, _clip(acceleration, lowest, highest) - acceleration)
-            return _towards(gentlest, u, -limit, limit)
+            return _towards(gentlest, u, *bounds)
 
         # The rate limit is spent on staying inside the band first, and on the command after that.
         most = limit * p["elapsed"] / p["ramp"]
         reachable = previous - most, previous + most
         u = _towards(previous, into_band(previous), *reachable)
-        u = _clip(_towards(u, into_band(_clip(wanted, -limit, limit)), *reachable), -limit, limit)
+        u = _clip(_towards(u, into_band(wanted), *reachable), *bounds)
         damping = solve(response, -2 * w * v[driven])
-        damping /= ca.fmax(1, ca.norm_inf(damping / limit))
-        changed = ca.norm_inf((u - wanted) / limit)
-        weights = model.gravity(q)[driven], robot.equations.gravity(q)[driven]
+        damping /= ca.fmax(1, ca.norm_inf(damping / ca.fmin(limit, leeway)))
+        changed = ca.norm_inf((u - ca.if_else(p["holding"], hold, command)) / limit)
         return Graph([], [u / strength, damping / strength, *weights, changed], [values])
 
     def _band(self, p: dict[str, Expression], bound: Expression) -> Expression:

@@ -46,7 +46,7 @@ class Lockstep:
     def __init__(self, setup: Setup, parts: Sequence[Part] | None = None) -> None:
         parts = parts or switchable_parts(setup)
         self._period, self._ticks, self._parts = 1 / setup.task.rate, count(), parts
-        self._now = 0.0
+        self._now, self._beats = 0.0, setup.beats
         self._closing = ExitStack()
         self.components: dict[str, Component] = {}
         """By the name of their part. Remove one to see how the others cope."""
@@ -63,8 +63,15 @@ class Lockstep:
 
     def step(self, extra: Iterable[Message] = ()) -> list[Message]:
         """Run one period, and return every message sent in it. `extra` comes from outside."""
+        tick = next(self._ticks)
+        sent = self._beat(tick * self._period, extra)
+        for beat in range(1, self._beats):
+            sent += self._beat((tick + beat / self._beats) * self._period, ())
+        return sent
+
+    def _beat(self, seconds: float, extra: Iterable[Message]) -> list[Message]:
         # Whole nanoseconds, so that a recording holds the very stamps that the components saw.
-        t = self._now = to_seconds(to_nanoseconds(next(self._ticks) * self._period))
+        t = self._now = to_seconds(to_nanoseconds(seconds))
         ticked: list[Message] = []
         for part in self._parts:
             if part.clocked and part.name in self.components:

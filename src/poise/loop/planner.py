@@ -33,6 +33,10 @@ WEIGHT_RANGE = 100.0
 # A weight changes by at most a factor of e in this many seconds, so that the effort does not jump.
 _WEIGHT_TIME = 0.25
 _MODELS_KEPT = 4
+# A held robot gets a plan for each of its first estimates, as it may be let go at any moment.
+_EAGER_PLANS = 5
+# Once hands have left it this share of a unit away, almost at rest, the last plan is no guide.
+_MOVED, _SLOW = 0.3, 0.1
 
 
 def check_adjustment(adjustment: Adjustment, terms: Sequence[str]) -> None:
@@ -68,7 +72,8 @@ class Planner(Component):
         self._lead = period if late else 0.0
         self._interval = task.derived.dt - min(period, task.derived.dt) / 2
         self._planned_at, self._due = -math.inf, False
-        self._new_target: Target | None = target
+        self._target, self._aimed, self._plans = target, False, 0
+        self._searched_at = task.start
         self._names = task.running_problem.term_names
         # Logarithms of the factors on the weights.
         self._weights, self._wanted = np.zeros((2, len(self._names)))
@@ -86,7 +91,7 @@ class Planner(Component):
 
     def receive(self, t: float, message: Message) -> Sequence[Message]:
         if isinstance(message, Aim):
-            self._new_target = message.target
+            self._target, self._aimed = message.target, False
         elif isinstance(message, Adjustment):
             self._adjust(message)
         elif isinstance(message, Turn):
@@ -135,16 +140,27 @@ class Planner(Component):
             self._due = True
         return self._handover.under(stamp, estimate)
 
+    def _follow_hands(self, estimate: Estimate) -> None:
+        n, envelope = self._robot.n, self._derived.envelope
+        if not (estimate.held and self._plans):
+            self._searched_at = estimate.x[:n]
+            return
+        away = np.abs(self._robot.difference(estimate.x[:n], self._searched_at)) / envelope.unit
+        speed = np.abs(estimate.x[n:]) / (envelope.frequency * envelope.unit)
+        if away.max() > _MOVED and speed.max() < _SLOW:
+            self._mpc.restart()
+            self._searched_at, self._aimed = estimate.x[:n], False
+
     def _plan(self, estimate: Estimate) -> Sequence[Message]:
+        eager = estimate.held and self._plans < _EAGER_PLANS
         if estimate.stamp < self._planned_at:
             self._mpc.restart()
-        elif estimate.stamp < self._planned_at + self._interval and not (
-            estimate.held or self._due
-        ):
+        elif estimate.stamp < self._planned_at + self._interval and not (eager or self._due):
             return ()
-        if self._new_target is not None:
-            self._mpc.aim(self._new_target, estimate.x[: self._robot.n])
-            self._new_target = None
+        self._follow_hands(estimate)
+        if not self._aimed:
+            self._mpc.aim(self._target, estimate.x[: self._robot.n])
+        self._aimed, self._plans = True, self._plans + 1
         if (way := np.abs(self._wanted - self._weights).max()) > 0:
             share = 1.0 if estimate.held else min(1.0, self._weight_step / way)
             self._weights = self._wanted - (1 - share) * (self._wanted - self._weights)

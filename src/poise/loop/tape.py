@@ -25,7 +25,9 @@ class Tape:
     def add(self, message: Message) -> None:
         """Keep a measurement or an applied effort, and ignore any other message."""
         rows, efforts = self._rows, self._efforts
-        if isinstance(message, Applied):
+        if isinstance(message, Applied) and not len(message.effort):
+            efforts.clear()
+        elif isinstance(message, Applied):
             while efforts and efforts[-1].stamp >= message.stamp:
                 efforts.pop()
             efforts.append(message)

@@ -7,7 +7,8 @@ import numpy as np
 
 from poise.control.follower import Follower
 from poise.core.component import Component, Health
-from poise.core.messages import Command, Estimate, Message, Plan
+from poise.core.messages import Aim, Command, Estimate, Message, Plan
+from poise.loop.expectation import Expectation
 from poise.loop.handover import Handover
 from poise.tasks.task import Task
 
@@ -32,6 +33,7 @@ class Tracker(Component):
         self._held_at = -math.inf
         self._reported, self._planless = 0, False
         self._model_stamp, self._handover = 0.0, Handover()
+        self._expectation = Expectation(task) if task.settings.guard.tracking_error else None
         self.missed = 0
         """How many plans had to run past the time at which the next was due."""
 
@@ -43,6 +45,8 @@ class Tracker(Component):
             self._next = message
         elif isinstance(message, Estimate):
             return self._track(message)
+        elif isinstance(message, Aim) and self._expectation:
+            self._expectation.forget(message.stamp)
         return ()
 
     def health(self) -> Health:
@@ -54,6 +58,8 @@ class Tracker(Component):
     def _begin_next(self) -> None:
         if self._next is not None:
             self._follower.load(self._next)
+            if self._expectation:
+                self._expectation.add(self._next)
             self._model_stamp = self._next.model_stamp
             self._began, self._counted, self._next = self._next.stamp, False, None
 
@@ -64,6 +70,7 @@ class Tracker(Component):
         estimate = self._handover.under(self._model_stamp, estimate)
         age = now - self._began
         self._planless = not -early <= age <= self._lifetime
+        expected = self._expectation.of(estimate) if self._expectation else None
         if self._planless or estimate.in_charge != "planner":
             return ()
         if estimate.held:
@@ -72,4 +79,4 @@ class Tracker(Component):
             self.missed, self._counted = self.missed + 1, True
         felt = self._follower.effort(now, estimate.x, self._period)
         effort = (felt - estimate.disturbance[self._driven]) / estimate.strength
-        return (Command(estimate.stamp, effort),)
+        return (Command(estimate.stamp, effort, expected),)

@@ -14,10 +14,12 @@ from poise.core.messages import (
     Adjustment,
     Aim,
     Applied,
+    Arm,
     Command,
     ControllerKind,
     Episode,
     Estimate,
+    Home,
     JointGoal,
     LocalModels,
     Measurement,
@@ -36,9 +38,13 @@ from poise.core.messages import (
 from poise.core.targets import JointTarget, Target
 from poise.loop.commander import Commander
 from poise.loop.estimator import Estimator
+from poise.loop.motors import beats_of
 from poise.loop.pilot import Pilot
 from poise.loop.planner import Planner
+from poise.loop.rig import Rig
+from poise.loop.shadow import Shadow
 from poise.loop.tracker import Tracker
+from poise.tasks.on_hardware import on_hardware
 from poise.tasks.task import Task
 
 
@@ -54,6 +60,19 @@ class Setup:
     """Another take has the same start, goal and simulated robot, and other noise."""
     learning: bool = False
     """Whether a learner uses the loop. It then has a place for a policy, and keeps its model."""
+    hardware: bool = False
+    """Whether the plant is the task's real robot. `task` then becomes what `on_hardware` gives."""
+    shadow: bool = False
+    """Whether that robot is only measured."""
+
+    def __post_init__(self) -> None:
+        if self.hardware or self.shadow:
+            vars(self).update(hardware=True, task=on_hardware(self.task))
+
+    @property
+    def beats(self) -> int:
+        """How often in a period the plant ticks."""
+        return beats_of(self.task) if self.hardware else 1
 
     @property
     def target(self) -> Target:
@@ -73,20 +92,22 @@ class Part:
     inputs: tuple[type, ...]
     outputs: tuple[type, ...]
     clocked: bool = False
-    """Whether the runner calls `tick` at the task's rate."""
+    """Whether the runner calls `tick` on every beat."""
     background: bool = False
     """Whether the loop goes on without it, so that it gives way to the others."""
 
 
 def _plant(setup: Setup) -> Component:
-    # Imported here, so that only the plant's process loads PyBullet.
-    from poise.loop.simulation import Simulation
-
     task = setup.task
     if setup.learning:
         task = copy(task)
         # It is not one episode, and so gets no verdict.
         task.derived = replace(task.derived, duration=math.inf)
+    if setup.hardware:
+        return (Shadow if setup.shadow else Rig)(task, setup.target)
+    # Imported here, so that only the plant's process loads PyBullet.
+    from poise.loop.simulation import Simulation
+
     return Simulation(task, setup.seed, setup.gui, setup.take)
 
 
@@ -106,7 +127,7 @@ PARTS = (
     Part(
         "plant",
         _plant,
-        inputs=(Command, Aim, Stop, Reset),
+        inputs=(Command, Aim, Stop, Reset, Arm, Home),
         outputs=(Measurement, Applied, Status),
         clocked=True,
     ),
@@ -125,7 +146,7 @@ PARTS = (
     Part(
         "tracker",
         lambda setup: Tracker(setup.task),
-        inputs=(Estimate, Plan),
+        inputs=(Estimate, Plan, Aim),
         outputs=(Command,),
     ),
     Part(

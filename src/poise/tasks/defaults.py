@@ -22,6 +22,7 @@ from poise.model.envelope import Envelope, derive_envelope, size_of
 from poise.model.friction import Softening
 from poise.model.robot import Robot
 from poise.model.tree import GRAVITY
+from poise.tasks.cap import capped, capped_for_reaching
 from poise.tasks.possible import check_possible
 from poise.tasks.schema import TaskSettings
 
@@ -74,6 +75,7 @@ def derive(settings: TaskSettings, robot: Robot, start: Array, target: Target) -
                 "Choose another pose, or set robot.armature."
             )
     if why_it_swings(robot, start, target):
+        robot = capped(robot, settings.guard.cap, np.array([start, goal]))
         return _for_swinging(settings, robot, start, goal)
     return _for_reaching(settings, robot, start)
 
@@ -102,6 +104,7 @@ def _for_reaching(settings: TaskSettings, robot: Robot, start: Array) -> Derived
     watching = min(_FILTER_BANDWIDTH, 0.8 / lag)
     softening = Softening(start, bandwidth)
     envelope = derive_envelope(softening(robot), max(ramp, 2 * period), sensors.position_noise)
+    envelope = capped_for_reaching(envelope, settings.guard.cap)
     unit, frequency = envelope.unit, envelope.frequency
     # A slower filter is later to notice a wrong load, so the robot must move slower too.
     care = watching / _FILTER_BANDWIDTH

@@ -84,6 +84,10 @@ class GuardSettings(Settings):
     ramp: Positive | None = None
     """The least time in which an effort may go from zero to its limit."""
     safe_action: SafeAction | None = None
+    cap: Annotated[float, Field(ge=0.01, le=1)] | None = None
+    """The share of each effort limit that may be used beyond support against gravity."""
+    tracking_error: Positive | dict[str, Positive] | None = None
+    """How far, in rad or m, a joint may be from where the plan of a moment ago has it."""
 
 
 class ApproachSettings(Settings):

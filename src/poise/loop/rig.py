@@ -1,0 +1,167 @@
+"""A real robot's place in the loop: its driver, the guard beside it, and arming."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from poise.core.component import Health
+from poise.core.errors import InputError
+from poise.core.messages import Arm, Command, Estimate, GuardState, Message, Reset, Stop
+from poise.core.targets import Target
+from poise.loop.guard import EASING
+from poise.loop.readout import Readout, motors_off
+from poise.tasks.task import Task
+
+LONGEST_STOP = 1.0
+"""Seconds for which the safe action may brake a robot before its motors are switched off."""
+# A joint has stopped below this share of a typical speed, beyond noise.
+_STOPPED, _DEVIATIONS = 0.01, 3.0
+
+
+class Rig(Readout):
+    """Starts with the motors off, and obeys commands only from `Arm` to a trip or a disarming.
+
+    After a trip the safe action goes on through a reset, so that a held arm stays up. The motors
+    are switched off when it has nothing to send, when they no longer obey, and on disarming.
+    """
+
+    def __init__(self, task: Task, target: Target) -> None:
+        envelope, self._driven = task.derived.envelope, task.robot.driven
+        slow = _STOPPED * envelope.frequency * envelope.unit
+        self._slow = slow[self._driven] + _DEVIATIONS * task.settings.sensors.velocity_noise
+        self._armed, self._off_by = False, math.inf
+        self._offer: Command | None = None
+        super().__init__(task, target)
+
+    @property
+    def state(self) -> GuardState:
+        if self._guard.state == "tripped" or (self._armed and self._motors.ready):
+            return self._guard.state
+        return "holding" if self._motors.on else "disarmed"
+
+    @property
+    def busy(self) -> bool:
+        return self._motors.on and (not self._motors.ready or self._off_by < math.inf)
+
+    def tick(self, t: float) -> Sequence[Message]:
+        motors, guard, was_ready = self._motors, self._guard, self._motors.ready
+        messages = self._measure(t)
+        if motors.fault:
+            guard.trip(motors.fault)
+        motors.doubts_home |= bool(self._observer.fault)
+        if self._armed and motors.ready and not was_ready:
+            self._begin(t)
+        if motors.on and self._estimate is not None:
+            guard.watch(t, self._estimate)
+            if guard.is_due(t) or not self._armed or motors.lost(t):
+                messages += self._act(t)
+            else:
+                motors.keep_alive(t)
+        return [*messages, *self._report(t)]
+
+    def receive(self, t: float, message: Message) -> Sequence[Message]:
+        if isinstance(message, Command):
+            self._offer = message
+            self._latency.add(t - message.stamp)
+            if not self._armed:
+                return ()
+            self._guard.accept(t, message)
+            return self._act(t)
+        if isinstance(message, Arm) and message.on:
+            return [*self._arm(t), *self._report(t)]
+        if isinstance(message, Arm):
+            self._disarm(t)
+        elif isinstance(message, Stop):
+            self._guard.trip(message.reason)
+        elif isinstance(message, Reset):
+            self._reset(t)
+        else:
+            return super().receive(t, message)
+        return [*self._act(t), *self._report(t)]
+
+    def health(self) -> Health:
+        health = super().health()
+        return health if self._armed else replace(health, warning="Not armed")
+
+    def _arm(self, t: float) -> Sequence[Message]:
+        guard, motors = self._guard, self._motors
+        if guard.state == "tripped":
+            raise InputError(
+                f"The guard has tripped: {guard.reason}. Mend that, and call poise/reset "
+                "(`poise reset`) first."
+            )
+        if self._armed:
+            return ()
+        if self.busy:
+            raise InputError("The robot is being disarmed. Try again in a second.")
+        measured_at = self._observer.readings.measured_at
+        estimate, offer = self._preflight.check_arming(t, measured_at, self._estimate, self._offer)
+        guard.ease_in(math.inf)
+        guard.accept(t, offer)
+        if motors.on:
+            self._begin(t)
+        else:
+            self._switch_on(t, estimate)
+        self._armed = True
+        return self._act(t)
+
+    def _switch_on(self, t: float, estimate: Estimate) -> None:
+        try:
+            support = self._guard.act(t, estimate).to_drive
+            if self._guard.reason:
+                raise InputError(f"The guard has tripped: {self._guard.reason}.")
+            self._motors.enable(t, support)
+        except InputError:
+            self._guard.release()
+            raise
+
+    def _begin(self, t: float) -> None:
+        self._guard.ease_in(t)
+        if self._started is None:
+            self._started = t + EASING
+
+    def _disarm(self, t: float) -> None:
+        if self._motors.on:
+            self._judge.look(self._guard.reason or "the robot was disarmed")
+            self._armed, self._off_by = False, min(self._off_by, t + LONGEST_STOP)
+            self._guard.stand_by()
+
+    def _reset(self, t: float) -> None:
+        if self._guard.state != "tripped":
+            return
+        if self._motors.on and (fault := self._motors.fault or self._observer.fault):
+            raise InputError(f"The fault is still there: {fault}. Disarm, mend it, and reset.")
+        self._armed = False
+        self._motors.acknowledge()
+        self._guard.stand_by()
+        self._guard.reset(t)
+
+    def _act(self, t: float) -> Sequence[Message]:
+        guard, motors, estimate = self._guard, self._motors, self._estimate
+        if not motors.on or estimate is None:
+            return ()
+        if lost := motors.lost(t):
+            guard.trip(lost)
+            return self._switch_off(t)
+        to_drive, applied = guard.act(t, estimate)
+        self._armed &= guard.state != "tripped"
+        if not self._armed and (guard.has_nothing_to_send or self._has_stopped(t, estimate)):
+            # A link that repeats its last effort is left with one that does no harm.
+            motors.write(t, guard.weight)
+            return self._switch_off(t)
+        motors.write(t, to_drive)
+        self._observer.apply(applied)
+        return (applied,)
+
+    def _has_stopped(self, t: float, estimate: Estimate) -> bool:
+        speed = np.abs(np.split(estimate.x, 2)[1][self._driven])
+        return t >= self._off_by or (self._off_by < math.inf and bool((speed < self._slow).all()))
+
+    def _switch_off(self, t: float) -> Sequence[Message]:
+        self._motors.disable()
+        self._armed, self._off_by = False, math.inf
+        self._guard.release()
+        self._observer.apply(off := motors_off(t))
+        return (off,)
