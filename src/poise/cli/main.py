@@ -6,6 +6,7 @@ import sys
 
 import typer
 
+from poise.cli.arm import SERVICES
 from poise.cli.check import check
 from poise.cli.emulate import emulate
 from poise.cli.episodes import evaluate, run
@@ -42,6 +43,8 @@ app.command("fit")(fit)
 app.command("up")(up)
 app.command("emulate")(emulate)
 app.command("goal")(goal)
+for name, command in SERVICES.items():
+    app.command(name)(command)
 app.command("replay")(replay)
 app.command("report")(report)
 app.command("workspace")(workspace)

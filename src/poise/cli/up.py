@@ -23,6 +23,19 @@ from poise.ros.environment import prepare, ros_prefix
 
 def up(
     task: TaskArgument,
+    hardware: Annotated[
+        bool, typer.Option("--hardware", help="Run the task's real robot. It starts disarmed.")
+    ] = False,
+    shadow: Annotated[
+        bool,
+        typer.Option("--shadow", help="Only measure the real robot, and test the model on it."),
+    ] = False,
+    discovery: Annotated[
+        str | None,
+        typer.Option(
+            metavar="RANGE", help="localhost or subnet: who can see and command the robot."
+        ),
+    ] = None,
     overrides: SetOption = None,
     seed: SeedOption = 0,
     controller: ChosenControllerOption = None,
@@ -55,28 +68,30 @@ def up(
     ] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Run the loop as ROS 2 nodes around a simulated robot, until interrupted."""
+    """Run the loop as ROS 2 nodes around a simulated or real robot, until interrupted."""
     prepare()
     ros_prefix()
     from rich.console import Console
 
     from poise.cli.verdicts import as_fields, as_sentence
+    from poise.loop import prediction
     from poise.loop.wiring import Setup
     from poise.ros.deployment import Deployment, parts_named
     from poise.ros.description import override_from_topic
     from poise.ros.processes import LoopBroken
+    from poise.ros.rigging import set_discovery
     from poise.ros.status_line import StatusLine
     from poise.ros.supervisor import Progress, supervise
     from poise.tasks.task import load_task
 
-    if learning and episode:
-        raise InputError(
-            "--episode: a loop that waits for a learner gets no verdict. Leave it out."
-        )
+    if episode and (learning or shadow):
+        loop = "waits for a learner" if learning else "only watches the robot"
+        raise InputError(f"--episode: a loop that {loop} gets no verdict. Leave it out.")
+    set_discovery(discovery, hardware or shadow)
     robot = [override_from_topic(namespace)] if robot_from_topic else []
     loaded = load_task(task, [*(overrides or ()), *robot], learned)
     kind = controller.value if controller else "mpc" if learning else loaded.controller
-    setup = Setup(loaded, seed, kind, gui, learning=learning)
+    setup = Setup(loaded, seed, kind, gui, learning=learning, hardware=hardware, shadow=shadow)
     here = parts_named(parts, setup, fitter)
     deployment = Deployment(namespace, here, record, params_file, sim_time)
     progress, reason, broken = Progress(), "stopped before the verdict", False
@@ -87,6 +102,8 @@ def up(
         print(f"Error: {error}", file=sys.stderr)
         reason, broken = str(error), True
 
+    if progress.losses:
+        reason, broken = f"{'. '.join(progress.losses)}.", True
     status = progress.status
     fields: dict[str, object] = {"task": setup.task.name, "seed": seed}
     if status is not None:
@@ -96,6 +113,11 @@ def up(
         fields |= {"success": False, "reason": reason}
     elif episode and not as_json:
         print(as_sentence(status))
+    if shadow:
+        fields["shadow"] = prediction.as_fields(progress.plant)
+        print(
+            f"Shadow: {prediction.as_sentence(progress.plant)}.", file=Console(stderr=as_json).file
+        )
     if as_json:
         print(json.dumps(fields))
     raise typer.Exit(broken or (episode and not fields["success"]))

@@ -22,8 +22,12 @@ def announcing(part: Part) -> Part:
 class _Announcer(Component):
     def __init__(self, component: Component) -> None:
         self._component = component
-        self._outcome = ("running", "")
+        self._outcome = ("running", "", False)
         self._warning = ""
+
+    @property
+    def busy(self) -> bool:
+        return self._component.busy
 
     def receive(self, t: float, message: Message) -> Sequence[Message]:
         return self._component.receive(t, message)
@@ -31,8 +35,10 @@ class _Announcer(Component):
     def tick(self, t: float) -> Sequence[Message]:
         messages = self._component.tick(t)
         for message in messages:
-            if isinstance(message, Status) and (message.verdict, message.reason) != self._outcome:
-                self._outcome = (message.verdict, message.reason)
+            if not isinstance(message, Status):
+                continue
+            if (outcome := (message.verdict, message.reason, message.halted)) != self._outcome:
+                self._outcome = outcome
                 _log.log(logging.WARNING if message.reason else logging.INFO, describe(message))
         return messages
 

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -16,8 +16,9 @@ from poise.loop.wiring import ALL_PARTS, FITTER, KNOWN_PARTS, PARTS, Part, Setup
 from poise.ros.environment import ros_cache
 from poise.ros.overrides import check_overrides
 from poise.ros.recorder import HEARING, record
+from poise.ros.rigging import accompany, companions, never_block, remaps
 from poise.ros.serve import serve
-from poise.ros.visitor import absolute, arguments_for, domain, spin_until, visitor
+from poise.ros.visitor import NO_LOG_FILE, absolute, arguments_for, domain, spin_until, visitor
 
 RECORDER = "recorder"
 
@@ -52,10 +53,27 @@ class Deployment:
     sim_time: bool = False
     more_arguments: Sequence[str] = ()
     """Further ROS 2 arguments for every node, without --ros-args."""
+    hardware: bool = False
+    companions: tuple[str, ...] = ()
+    """The names of the driver's own processes."""
+
+    def rigged(self, setup: Setup) -> "Deployment":
+        """Return this deployment with what a real robot adds, if `setup` has one."""
+        beside = companions(setup) if any(part.clocked for part in self.parts) else ()
+        return replace(self, hardware=setup.hardware, companions=tuple(beside))
 
     @property
     def names(self) -> list[str]:
-        return [*([RECORDER] if self.record else []), *(part.name for part in self.parts)]
+        recorder = [RECORDER] if self.record else []
+        return [*recorder, *(part.name for part in self.parts), *self.companions]
+
+    @property
+    def outlived(self) -> list[str]:
+        """The nodes whose end leaves another to keep a real robot's safe action going."""
+        plants = [part.name for part in self.parts if part.clocked]
+        if not (self.hardware and plants):
+            return []
+        return [name for name in self.names if name not in plants or self.companions]
 
     @property
     def dispensable(self) -> list[str]:
@@ -74,7 +92,10 @@ class Deployment:
         domain()
         if setup.controller == "policy" and setup.task.policy is None:
             raise InputError(f"The controller cannot be 'policy': {NO_POLICY}")
-        check_overrides(self._ros_arguments(self.parts[0].name), setup)
+        for option, given in (("--sim-time", self.sim_time), ("--gui", setup.gui)):
+            if setup.hardware and given:
+                raise InputError(f"{option}: it is for the simulator. Leave it out on hardware.")
+        check_overrides(self._ros_arguments(self.parts[0].name, setup), setup)
         if self.record:
             check_new_folder(self.record, "--record")
 
@@ -82,7 +103,12 @@ class Deployment:
         self, name: str, setup: Setup, parent: int, on_built: Callable[[], object] = lambda: None
     ) -> None:
         """Run the node called `name` in this process, as `serve` does."""
-        arguments = self._ros_arguments(name)
+        arguments = self._ros_arguments(name, setup)
+        if setup.hardware:
+            never_block(keeps_robot=name in ("plant", *companions(setup)))
+        if name in companions(setup):
+            accompany(name, setup, self.namespace, parent, on_built)
+            return
         if self.record and name == RECORDER:
             record(setup, self.record, arguments, parent, on_built)
             return
@@ -92,7 +118,7 @@ class Deployment:
             on_built()
             # The robot is held until the first command, so none of its motion goes unrecorded.
             if self.record and Command in part.outputs:
-                self._await_recorder()
+                self._await_recorder(setup)
 
         serve(part, setup, arguments, parent, then_wait)
 
@@ -121,7 +147,7 @@ class Deployment:
                     raise InputError(refusal) from None
             yield
 
-    def _ros_arguments(self, name: str) -> list[str]:
+    def _ros_arguments(self, name: str, setup: Setup) -> list[str]:
         arguments = arguments_for(self.namespace) if self.namespace else ["--ros-args"]
         if self.params_file and name != RECORDER:
             arguments += ["--params-file", str(self.params_file)]
@@ -129,10 +155,12 @@ class Deployment:
             arguments += ["--param", "use_sim_time:=true"]
         if self.sim_time and any(part.clocked and part.name == name for part in self.parts):
             arguments += ["--param", "publish_clock:=true"]
+        if setup.hardware:
+            arguments += [NO_LOG_FILE, *remaps(setup)]
         return [*arguments, *self.more_arguments]
 
-    def _await_recorder(self) -> None:
-        with visitor("waiting", self._ros_arguments(RECORDER)) as node:
+    def _await_recorder(self, setup: Setup) -> None:
+        with visitor("waiting", self._ros_arguments(RECORDER, setup)) as node:
             topic = node.resolve_topic_name(HEARING)
             if not spin_until(node, lambda: node.count_publishers(topic), _RECORDERS_HEAD_START):
                 _log.warning("The recorder does not hear the loop yet. Starting without it.")

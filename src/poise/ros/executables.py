@@ -34,8 +34,9 @@ def graph() -> None:
     """Check the options, and print as JSON what a launch file must start.
 
     "nodes" has the arguments of `node` for each name, and "dispensable" the names of those that
-    the others go on without. "description" and "root" are the URDF and its root link; the
-    description is null if another program publishes it.
+    the others go on without. "companions" must end after the plant. "description" and "root" are
+    the URDF and its root link; the description is null if another program publishes it, or the
+    joints' states. "discovery" is the range for every process.
     """
     own = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     own.add_argument("--parts", metavar="A,B")
@@ -44,19 +45,25 @@ def graph() -> None:
     options, arguments = own.parse_known_args()
     _parser("graph").parse_args(arguments, options)
     from poise.ros.description import description_of, override_from_topic
+    from poise.ros.rigging import remappings, set_discovery
+
+    discovery = set_discovery(options.discovery, options.hardware or options.shadow)
 
     if options.robot_from_topic:
         options.set.append(override_from_topic(options.namespace))
         arguments.append(f"--set={options.set[-1]}")
     setup = _setup(options)
-    deployment = _deployment(options, setup, options.parts, options.fitter)
+    deployment = _deployment(options, setup, options.parts, options.fitter).rigged(setup)
     deployment.check(setup)
     tree = setup.task.robot.tree
+    theirs = options.robot_from_topic or "joint_states" in remappings(setup)
     answer = {
         "nodes": {name: [*arguments, f"--part={name}"] for name in deployment.names},
-        "dispensable": deployment.dispensable,
-        "description": None if options.robot_from_topic else description_of(tree),
+        "dispensable": sorted({*deployment.dispensable, *deployment.outlived}),
+        "companions": deployment.companions,
+        "description": None if theirs else description_of(tree),
         "root": tree.root,
+        "discovery": discovery,
     }
     print(json.dumps(answer))
 
@@ -70,12 +77,16 @@ def node() -> None:
     options = parser.parse_args()
     from poise.ros.announce import announcing
     from poise.ros.deployment import RECORDER
+    from poise.ros.rigging import companions, set_discovery
 
-    records = options.part == RECORDER and options.record
+    set_discovery(options.discovery, options.hardware or options.shadow)
     setup = _setup(options)
-    deployment = _deployment(options, setup, None if records else options.part)
+    no_part = (options.part == RECORDER and options.record) or options.part in companions(setup)
+    deployment = _deployment(options, setup, None if no_part else options.part)
     parts = tuple(map(announcing, deployment.parts))
     deployment = replace(deployment, parts=parts, more_arguments=options.ros_args)
+    if setup.hardware:
+        replace(deployment, record=None).check(setup)
     deployment.run(options.part, setup, parent)
 
 
@@ -97,6 +108,9 @@ def _parser(name: str) -> argparse.ArgumentParser:
     parser.add_argument("--record", type=Path, metavar="DIR")
     parser.add_argument("--params-file", type=Path, metavar="FILE")
     parser.add_argument("--use-sim-time", type=_boolean, default=False)
+    parser.add_argument("--hardware", type=_boolean, default=False)
+    parser.add_argument("--shadow", type=_boolean, default=False)
+    parser.add_argument("--discovery", metavar="RANGE")
     return parser
 
 
@@ -118,7 +132,8 @@ def _setup(options: argparse.Namespace) -> "Setup":
 
     task = load_task(options.task, options.set, options.learned)
     controller = options.controller or ("mpc" if options.learning else task.controller)
-    return Setup(task, options.seed, controller, options.gui, learning=options.learning)
+    modes = {name: getattr(options, name) for name in ("learning", "hardware", "shadow")}
+    return Setup(task, options.seed, controller, options.gui, **modes)
 
 
 def _deployment(

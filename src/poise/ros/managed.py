@@ -1,24 +1,24 @@
 """A part of the loop as a managed node, with its clock, services and diagnostics."""
 
 import time
-from typing import Any
+from collections.abc import Iterable
 
 from builtin_interfaces.msg import Time
 from rclpy.lifecycle import LifecycleNodeMixin, LifecycleState, TransitionCallbackReturn
 from rclpy.parameter import Parameter
 from rosgraph_msgs.msg import Clock
-from std_srvs.srv import Trigger
 
 from poise.core.component import Component
 from poise.core.errors import InputError
 from poise.core.messages import (
     Adjustment,
     Aim,
+    Arm,
     Message,
     Model,
     ModelInUse,
     Policy,
-    Reset,
+    Status,
     Stop,
     Turn,
 )
@@ -27,6 +27,7 @@ from poise.loop.wiring import Part, Setup
 from poise.ros.diagnostics import Diagnostics
 from poise.ros.node import ComponentNode
 from poise.ros.parameters import declare_parameters
+from poise.ros.services import Services
 from poise.ros.topics import TOPICS
 from poise.wire.convert import Converter
 
@@ -37,7 +38,7 @@ class ManagedNode(LifecycleNodeMixin, ComponentNode):
     """Runs `part`, starting with the `component` that was built for it.
 
     Only an active node takes and sends messages. A plant that is deactivated latches its safe
-    action and goes on simulating. Cleaning up closes the component, and configuring builds another.
+    action and goes on ticking. Cleaning up closes the component, and configuring builds another.
     """
 
     def __init__(self, part: Part, setup: Setup, component: Component) -> None:
@@ -48,16 +49,17 @@ class ManagedNode(LifecycleNodeMixin, ComponentNode):
         LifecycleNodeMixin.__init__(self)
         self._part, self._setup, self._built = part, setup, True
         self.active = False
+        self.status: Status | None = None
+        """The last that it sent."""
+        self._beat = 1 / (setup.task.rate * setup.beats)
         # These are sent once and hold until the next, so a node that was not active catches up.
         self._standing: dict[type, Message] = {}
         self._origin: float | None = None
         self.diagnostics = Diagnostics(self, part, setup.task)
         declare_parameters(self, part, setup, self._adjust)
-        if Stop in part.inputs:
-            self._serve("poise/stop", Stop("poise/stop was called"), "The safe action is latched.")
-            self._serve("poise/reset", Reset(), "The guard passes commands.")
         if part.clocked:
-            self._start_ticking(1 / setup.task.rate)
+            self._plant_services = Services(self, setup.hardware)
+            self._start_ticking(self._beat)
         if self.get_parameter("autostart").value:
             self.trigger_configure()
             self.trigger_activate()
@@ -77,12 +79,29 @@ class ManagedNode(LifecycleNodeMixin, ComponentNode):
         if isinstance(message, Aim | Adjustment | Model | ModelInUse | Policy | Turn):
             self._standing[type(message)] = message
 
+    def send(self, messages: Iterable[Message]) -> None:
+        for message in messages:
+            if isinstance(message, Status):
+                self.status = message
+            super().send([message])
+
+    def disarm(self) -> None:
+        """Begin to bring a real robot to rest and switch it off, even if the node is not active."""
+        answers = self.component.receive(self.now(), Arm(False))
+        self.send(answers if self.active else ())
+
     def close(self) -> None:
         """Leave the robot safe, and release the component."""
-        self._pause("the plant was shut down")
-        if self._built:
+        try:
+            self._latch("the plant was shut down")
+            if Arm in self._part.inputs:
+                self.disarm()
+            while self.component.busy:
+                time.sleep(self._beat)
+                self._tick(self.now())
+        finally:
             self.component.close()
-            self.component, self._built = Component(), False
+            self.component, self._built, self.active = Component(), False, False
 
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
         if not self._built:
@@ -104,7 +123,8 @@ class ManagedNode(LifecycleNodeMixin, ComponentNode):
         return super().on_activate(state)
 
     def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
-        self._pause("the plant was deactivated")
+        self._latch("the plant was deactivated")
+        self.active = False
         return super().on_deactivate(state)
 
     def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
@@ -115,10 +135,9 @@ class ManagedNode(LifecycleNodeMixin, ComponentNode):
         self.close()
         return _DONE
 
-    def _pause(self, reason: str) -> None:
+    def _latch(self, reason: str) -> None:
         if self.active and Stop in self._part.inputs:
             self.give(self.now(), Stop(reason))
-        self.active = False
 
     def _adjust(self, adjustment: Adjustment) -> None:
         if self.active and adjustment.controller == "policy":
@@ -130,20 +149,14 @@ class ManagedNode(LifecycleNodeMixin, ComponentNode):
         if not self.count_publishers(self.resolve_topic_name(TOPICS[Turn].name)):
             raise InputError(f"The policy cannot take over: {NO_POLICY}")
 
-    def _serve(self, name: str, message: Message, done: str) -> None:
-        def answer(_: Any, response: Any) -> Any:
-            try:
-                if not self.active:
-                    raise InputError(f"{self.get_name()} is not active.")
-                self.give(self.now(), message)
-                response.success, response.message = True, done
-            except InputError as error:
-                response.success, response.message = False, str(error)
-            return response
-
-        self.create_service(Trigger, name, answer)
-
     def _start_ticking(self, period: float) -> None:
+        if self._setup.hardware:
+            if any(self.get_parameter(name).value for name in ("use_sim_time", "publish_clock")):
+                raise InputError("A real robot runs in real time: leave use_sim_time false.")
+            # Stamps begin at the time of day, and do not follow it when it is set.
+            self._origin = time.monotonic() - time.time()
+            self.every(period, lambda: self._tick(self.now()))
+            return
         if not self.get_parameter("publish_clock").value:
             self.create_timer(period, lambda: self._tick(self.now()))
             return
@@ -166,3 +179,4 @@ class ManagedNode(LifecycleNodeMixin, ComponentNode):
         if self.active:
             self.diagnostics.note_tick()
             self.send(messages)
+        self._plant_services.poll()

@@ -16,6 +16,8 @@ from poise.ros.deployment import RECORDER, Deployment
 
 # Seconds by which the nodes, and after them the recorder, must have ended by themselves.
 _GRACE, _RECORDERS_GRACE = 1.0, 1.6
+# A real robot is braked first, and its driver's companions end after that.
+_HARDWARE_GRACE = 4.0
 
 _log = logging.getLogger(__name__)
 
@@ -33,6 +35,9 @@ class NodeProcesses:
 
     def __init__(self, setup: Setup, deployment: Deployment) -> None:
         context = multiprocessing.get_context("fork")
+        self._deployment = deployment = deployment.rigged(setup)
+        self.lost: dict[str, str] = {}
+        """How each node ended that a real robot's safe action goes on without."""
         self.building = deployment.names
         """The nodes that are not ready yet."""
         self._spare = deployment.dispensable
@@ -61,7 +66,7 @@ class NodeProcesses:
     def check(self) -> None:
         """Raise `InputError` if a node refused its input, or `LoopBroken` if one has ended.
 
-        A dispensable node that ends after it was ready is only reported.
+        A node that is dispensable or outlived, and ends after it was ready, is only reported.
         """
         # Looked at first, so that the report of any process counted here has been sent.
         ended = [(p, code) for p in self._processes if (code := p.exitcode) is not None]
@@ -75,12 +80,15 @@ class NodeProcesses:
                 raise InputError(refusal)
         for process, code in ended:
             how = f"signal {-code}: {signal.strsignal(-code)}" if code < 0 else f"status {code}"
-            if not self._dispensable(process.name):
-                raise LoopBroken(
-                    f"The {process.name} node ended ({how}), so all nodes were stopped."
-                )
-            loss = "unrecorded" if process.name == RECORDER else "with the model that it has"
-            _log.warning("The %s ended (%s). The loop goes on, %s.", process.name, how, loss)
+            ending = f"The {process.name} node ended ({how})"
+            if self._dispensable(process.name):
+                loss = "unrecorded" if process.name == RECORDER else "with the model that it has"
+                _log.warning("The %s ended (%s). The loop goes on, %s.", process.name, how, loss)
+            elif process.name in self._deployment.outlived and not self.building:
+                self.lost[process.name] = ending
+                _log.warning("%s. The others keep the robot safe until you end them.", ending)
+            else:
+                raise LoopBroken(f"{ending}, so all nodes were stopped.")
             self._processes.remove(process)
 
     def new_lines(self, wait: float) -> list[str]:
@@ -93,9 +101,11 @@ class NodeProcesses:
 
     def stop(self) -> None:
         """Return once no process is left."""
+        last = (RECORDER, *self._deployment.companions)
+        more = _HARDWARE_GRACE * self._deployment.hardware
         now = time.monotonic()
-        _end([process for process in self._processes if process.name != RECORDER], now + _GRACE)
-        _end(self._processes, now + _RECORDERS_GRACE)
+        _end([each for each in self._processes if each.name not in last], now + max(_GRACE, more))
+        _end(self._processes, max(now + _RECORDERS_GRACE, time.monotonic() + more))
 
     def _dispensable(self, name: str) -> bool:
         return name in self._spare and name not in self.building

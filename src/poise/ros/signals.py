@@ -7,11 +7,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 _PR_SET_PDEATHSIG = 1
+# Under nohup, a closed terminal is meant to end nothing.
+_HANG_UP = () if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN else (signal.SIGHUP,)
 
 
 def on_stop(handler: Callable[..., object] | signal.Handlers) -> None:
-    """Make `handler` the answer to both SIGINT and SIGTERM."""
-    for number in (signal.SIGINT, signal.SIGTERM):
+    """Make `handler` the answer to SIGINT, SIGTERM and a closed terminal."""
+    for number in (signal.SIGINT, signal.SIGTERM, *_HANG_UP):
         signal.signal(number, handler)
 
 

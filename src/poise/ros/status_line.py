@@ -3,6 +3,8 @@
 import logging
 import math
 import time
+from collections.abc import Mapping
+from contextlib import suppress
 
 from rich.console import Console
 from rich.live import Live
@@ -10,6 +12,7 @@ from rich.spinner import Spinner
 from rich.text import Text
 
 from poise.core.messages import Status
+from poise.loop.prediction import as_sentence
 
 _PLAIN_PERIOD = 1.0
 _PLAIN_PERIOD_AFTER_VERDICT = 10.0
@@ -21,6 +24,8 @@ def describe(status: Status) -> str:
     """Return `status` as one line."""
     gap = _gap(status.distance, status.angle)
     line = f"{status.elapsed:5.1f} s  {gap}  guard {status.guard}  {status.verdict}"
+    if status.guard in ("disarmed", "holding") and not status.reason:
+        return f"{line}  `poise arm` arms it"
     return f"{line}: {status.reason}" if status.reason else line
 
 
@@ -55,11 +60,13 @@ class StatusLine(logging.Handler):
         """Show what the loop is waiting for."""
         self._show(f"Starting: {activity}", activity, math.inf)
 
-    def running(self, status: Status, warning: str = "") -> None:
-        """Show the newest status, and the policy's warning if it has one."""
-        period = _PLAIN_PERIOD if status.verdict == "running" else _PLAIN_PERIOD_AFTER_VERDICT
-        line = "  ".join(filter(None, [describe(status), warning]))
-        self._show(line, status.verdict + status.reason + warning, period)
+    def running(self, status: Status, warning: str, plant: Mapping[str, str]) -> None:
+        """Show the newest status, any warning of the policy, and a shadow's report from `plant`."""
+        moves = status.verdict == "running" and (status.guard == "shadow" or not status.halted)
+        shown = f"Shadow: {as_sentence(plant)}" if status.guard == "shadow" else describe(status)
+        subject = f"{status.verdict}{status.reason}{warning}{status.halted and status.guard}"
+        line = "  ".join(filter(None, [shown, warning]))
+        self._show(line, subject, _PLAIN_PERIOD if moves else _PLAIN_PERIOD_AFTER_VERDICT)
 
     def moving(self, distance: float, angle: float) -> None:
         """Show how far a move has to go, once that is known."""
@@ -68,7 +75,9 @@ class StatusLine(logging.Handler):
 
     def say(self, line: str) -> None:
         """Show a line that stays."""
-        self._console.print(Text.from_ansi(line), soft_wrap=True)
+        # A full disk must not end the nodes.
+        with suppress(OSError):
+            self._console.print(Text.from_ansi(line), soft_wrap=True)
 
     def _show(self, line: str, subject: str, period: float) -> None:
         """Without a terminal, print `line` only for a new `subject` or after `period` seconds."""

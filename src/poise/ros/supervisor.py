@@ -4,7 +4,7 @@ import signal
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 # Imported before the fork, so that the nodes need not import them each.
 import rclpy.action
@@ -40,6 +40,10 @@ class Progress:
     warning: str = ""
     """The policy node's, from its newest report."""
     last_warning: str = ""
+    plant: dict[str, str] = field(default_factory=dict)
+    """The values in the plant's newest report."""
+    losses: list[str] = field(default_factory=list)
+    """How each node ended that the others outlived."""
 
     def note(self, status: Status) -> None:
         if status.guard != "waiting":
@@ -79,8 +83,16 @@ def supervise(setup: Setup, deployment: Deployment, episode: bool, display: Stat
                 break
             _relay_output(nodes, display)
             nodes.check()
+            progress.losses = list(nodes.lost.values())
+            # The verdict may never come now.
+            if episode and nodes.lost and ("plant" in nodes.lost or _halted(progress)):
+                break
             _show(progress, deployment, time.monotonic() > deadline, display)
     return progress
+
+
+def _halted(progress: Progress) -> bool:
+    return progress.status is None or progress.status.halted
 
 
 def _await_components(nodes: NodeProcesses, display: StatusLine) -> None:
@@ -110,6 +122,8 @@ def _listener(node: Node, setup: Setup, progress: Progress) -> Callable[[], None
             if status.name == node.resolve_topic_name(f"poise_{POLICY.name}"):
                 progress.warning = status.message * (status.level == DiagnosticStatus.WARN)
                 progress.last_warning = progress.warning or progress.last_warning
+            elif status.name == node.resolve_topic_name("poise_plant"):
+                progress.plant = {value.key: value.value for value in status.values}
 
     node.create_subscription(topic.ros_type, topic.name, hear, topic.qos)
     node.create_subscription(DiagnosticArray, "/diagnostics", read, qos_profile_sensor_data)
@@ -120,7 +134,7 @@ def _listener(node: Node, setup: Setup, progress: Progress) -> Callable[[], None
 
 def _show(progress: Progress, deployment: Deployment, overdue: bool, display: StatusLine) -> None:
     if progress.status:
-        display.running(progress.status, progress.warning)
+        display.running(progress.status, progress.warning, progress.plant)
     elif not overdue:
         display.starting("waiting for the first command")
     elif not deployment.starts_by_itself:

@@ -15,6 +15,9 @@ from rclpy.validate_namespace import validate_namespace
 from poise.core.errors import InputError
 from poise.ros.transport import use_udp
 
+NO_LOG_FILE = "--disable-external-lib-logs"
+"""A ROS 2 argument for a node that must start and run on a full disk."""
+
 _LAST_DOMAIN = 232
 # Python runs a signal handler only once the executor's wait returns.
 _POLL_PERIOD = 0.05
@@ -24,7 +27,8 @@ _POLL_PERIOD = 0.05
 def visitor(name: str, ros_arguments: Sequence[str]) -> Iterator[Node]:
     """Yield a plain node on the wall clock, with signals left to the caller."""
     use_udp()
-    rclpy.init(args=list(ros_arguments), signal_handler_options=SignalHandlerOptions.NO)
+    arguments = [*ros_arguments, "--ros-args", NO_LOG_FILE]
+    rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
     node = Node(f"poise_{name}_{os.getpid()}", start_parameter_services=False, enable_rosout=False)
     try:
         yield node

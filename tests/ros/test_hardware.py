@@ -1,0 +1,92 @@
+"""`poise up --hardware` as real processes, observed at the driver."""
+
+import json
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+from poise_interfaces.msg import Status
+from std_srvs.srv import SetBool, Trigger
+
+from poise.recording.replay import replay
+from rigs import block
+from ros.running import MARGINS, PATIENCE, POISE, client_of, up, wait_for
+
+TASK = "pendulum_swingup"
+
+
+@pytest.fixture(autouse=True)
+def bench_on_path(monkeypatch):
+    paths = [str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH", "")]
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join(filter(None, paths)))
+
+
+class Diary:
+    def __init__(self, folder, safe_action="damp"):
+        self.path = folder / "diary"
+        self.path.touch()
+        keys = block(TASK, safe_action=safe_action, real_time=True, diary=str(self.path))
+        # A late measurement is far from any plan.
+        self.arguments = (TASK, "--set", keys, "--set", "guard.tracking_error=10", *MARGINS)
+
+    def calls(self):
+        return [line.split()[1] for line in self.path.read_text().splitlines(True) if "\n" in line]
+
+
+def call(client, name, data=None):
+    kind, request = (
+        (Trigger, Trigger.Request()) if data is None else (SetBool, SetBool.Request(data=data))
+    )
+    service = client.node.create_client(kind, f"poise/{name}")
+    client.wait_for(service.service_is_ready)
+    answer = service.call_async(request)
+    client._executor.spin_until_future_complete(answer, PATIENCE)
+    client.node.destroy_client(service)
+    return answer.result()
+
+
+def guard_is(client, *states):
+    client.wait_for(lambda: client.newest["poise/status"].guard in states)
+
+
+def test_a_robot_is_armed_outlives_a_node_and_is_switched_off_by_ctrl_c(tmp_path):
+    diary, bag = Diary(tmp_path), tmp_path / "bag"
+    arguments = (*diary.arguments, "--hardware", "--no-fitter", "--record", str(bag))
+    with up(*arguments) as program, client_of(program) as client:
+        client.listen(Status, "poise/status")
+        assert client.newest["poise/status"].guard == "disarmed"
+        refusal = subprocess.run([POISE, "home", "--json"], capture_output=True, text=True)
+        assert refusal.returncode == 1 and not json.loads(refusal.stdout)["success"]
+        assert diary.calls() == []
+
+        client.wait_for(lambda: call(client, "arm", True).success)
+        guard_is(client, "active", "limiting")
+        assert call(client, "arm", False).success
+        assert diary.calls()[0] == "enable" and diary.calls()[-1] == "disable"
+        client.wait_for(lambda: call(client, "arm", True).success)
+
+        os.kill(program.pid_of("tracker"), signal.SIGKILL)
+        guard_is(client, "tripped")
+        written = len(diary.calls())
+        client.wait_for(lambda: len(diary.calls()) > written + 20)
+        assert set(diary.calls()[written:]) == {"write"}
+        assert "poise/reset" in call(client, "arm", True).message
+
+        program.interrupt()
+        assert program.process.wait(PATIENCE) == 1
+        assert diary.calls()[-1] == "disable" and not program.survivors()
+        assert "tracker node ended" in program.output and "Traceback" not in program.output
+    estimates = replay(bag).estimates
+    assert estimates.compared > 10 and estimates.identical > estimates.compared / 2
+
+
+def test_the_motors_go_off_when_poise_up_is_killed(tmp_path):
+    diary = Diary(tmp_path, "hold")
+    with up(*diary.arguments, "--hardware", "--no-fitter") as program:
+        with client_of(program) as client:
+            client.wait_for(lambda: call(client, "arm", True).success)
+        program.process.kill()
+        wait_for(lambda: not program.survivors())
+        assert diary.calls()[-1] == "disable"
