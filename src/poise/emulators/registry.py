@@ -10,7 +10,10 @@ from poise.tasks.drivers import checked_driver
 from poise.tasks.task import Task
 
 # By name, so that only the one in use loads its library.
-_BUNDLED: dict[str, str] = {}
+_BUNDLED = {
+    "dynamixel": "poise.emulators.dynamixel:DynamixelEmulator",
+    "odrive": "poise.emulators.odrive:ODriveEmulator",
+}
 
 
 def emulator_for(

@@ -12,7 +12,10 @@ from poise.hardware.driver import Driver
 
 GROUP = "poise.drivers"
 # These modules are light, so that every task that names one can have its keys checked.
-BUNDLED: dict[str, str] = {}
+BUNDLED = {
+    "dynamixel": "poise.hardware.dynamixel.driver:Dynamixel",
+    "odrive": "poise.hardware.odrive.driver:ODrive",
+}
 _METHODS = ("read", "enable", "write", "disable", "close")
 
 

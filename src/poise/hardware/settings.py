@@ -13,11 +13,11 @@ Factor = Annotated[float, Field(ge=1e-6, le=1e6)]
 Position = Annotated[float, Field(ge=-1e6, le=1e6)]
 
 
-def _beside_task(path: Path, info: ValidationInfo) -> Path:
+def beside_task(path: Path | str, info: ValidationInfo) -> Path:
     return (info.context or {}).get("folder", Path()) / path
 
 
-TaskPath = Annotated[Path, AfterValidator(_beside_task), Field(validate_default=True)]
+TaskPath = Annotated[Path, AfterValidator(beside_task), Field(validate_default=True)]
 """For a driver's `Options`: a path that starts from the task's folder."""
 
 

@@ -31,5 +31,7 @@ class EmulatorSettings(Settings):
     actuators: dict[str, WiringSettings] = Field(default_factory=dict)
     brakes: bool = True
     """Whether the robot is held still until a motor is first enabled."""
+    latency: Annotated[float, Field(ge=0, le=1)] = 0.0
+    """Seconds for which a serial adapter keeps each reply."""
     slack: Annotated[float, Field(ge=1, le=1000)] = 1.0
     """A factor on the time that watchdogs really wait, for a computer that is too busy."""

@@ -1,0 +1,1 @@
+"""Dynamixel servos in current mode, by Protocol 2.0."""

@@ -1,0 +1,1 @@
+"""ODrive motor controllers with firmware 0.6, by CANSimple."""
