@@ -11,6 +11,7 @@ from poise.tasks.task import Task
 
 # By name, so that only the one in use loads its library.
 _BUNDLED = {
+    "ros2_control": "poise.ros.control.emulator:Ros2ControlEmulator",
     "dynamixel": "poise.emulators.dynamixel:DynamixelEmulator",
     "odrive": "poise.emulators.odrive:ODriveEmulator",
 }

@@ -13,6 +13,7 @@ from poise.hardware.driver import Driver
 GROUP = "poise.drivers"
 # These modules are light, so that every task that names one can have its keys checked.
 BUNDLED = {
+    "ros2_control": "poise.ros.control.driver:Ros2Control",
     "dynamixel": "poise.hardware.dynamixel.driver:Dynamixel",
     "odrive": "poise.hardware.odrive.driver:ODrive",
 }

@@ -13,6 +13,7 @@ from poise.core.folders import check_new_folder
 from poise.core.messages import Command
 from poise.loop.turns import NO_POLICY
 from poise.loop.wiring import ALL_PARTS, FITTER, KNOWN_PARTS, PARTS, Part, Setup, switchable_parts
+from poise.ros.control.options import NAMESPACE
 from poise.ros.environment import ros_cache
 from poise.ros.overrides import check_overrides
 from poise.ros.recorder import HEARING, record
@@ -105,6 +106,7 @@ class Deployment:
         """Run the node called `name` in this process, as `serve` does."""
         arguments = self._ros_arguments(name, setup)
         if setup.hardware:
+            NAMESPACE.set(self.namespace)
             never_block(keeps_robot=name in ("plant", *companions(setup)))
         if name in companions(setup):
             accompany(name, setup, self.namespace, parent, on_built)

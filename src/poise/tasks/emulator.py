@@ -27,8 +27,21 @@ class WiringSettings(Settings):
     """What the device has stored, by the names that its emulator lists."""
 
 
+class ManagerSettings(Settings):
+    """The controller manager that the `ros2_control` driver finds."""
+
+    update_rate: Annotated[float, Field(ge=1, le=5000)] = 500.0
+    joints: tuple[str, ...] | None = None
+    """The controller's, if they are not as `hardware.joints` says."""
+    broadcasters: Annotated[int, Field(ge=1, le=8)] = 1
+    """The joints are dealt out among this many publishers."""
+    stamps: bool = True
+    """False leaves every stamp at zero."""
+
+
 class EmulatorSettings(Settings):
     actuators: dict[str, WiringSettings] = Field(default_factory=dict)
+    ros2_control: ManagerSettings = Field(default_factory=ManagerSettings)
     brakes: bool = True
     """Whether the robot is held still until a motor is first enabled."""
     latency: Annotated[float, Field(ge=0, le=1)] = 0.0
