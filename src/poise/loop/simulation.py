@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from poise.core.messages import Aim, Command, Message, Reset, Stop
+from poise.core.messages import Aim, Command, Message, Reset, Shove, Stop
 from poise.core.targets import PoseTarget
 from poise.loop.judge import Judge
 from poise.loop.station import Station
@@ -51,6 +51,9 @@ class Simulation(Station):
             # A hole stays the goal, whatever way the robot is sent there.
             if self._guard.state != "tripped" and not self.plant.block:
                 self._judge.target = message.target
+        elif isinstance(message, Shove):
+            self._advance(t)
+            self.plant.shove(message.frame, message.force)
         elif isinstance(message, Stop):
             self._guard.trip(message.reason)
             self._advance(t)

@@ -29,6 +29,7 @@ from poise.core.messages import (
     Policy,
     PoseGoal,
     Reset,
+    Shove,
     Status,
     Stop,
     TrajectoryGoal,
@@ -127,7 +128,7 @@ PARTS = (
     Part(
         "plant",
         _plant,
-        inputs=(Command, Aim, Stop, Reset, Arm, Home),
+        inputs=(Command, Aim, Shove, Stop, Reset, Arm, Home),
         outputs=(Measurement, Applied, Status),
         clocked=True,
     ),

@@ -20,6 +20,7 @@ from poise.core.messages import (
     Plan,
     Policy,
     PoseGoal,
+    Shove,
     Status,
     TrajectoryGoal,
     Tryout,
@@ -53,6 +54,7 @@ CHANNELS: dict[type, Channel] = {
         "trajectory_msgs/msg/JointTrajectory",
         Converter.decode_trajectory_goal,
     ),
+    Shove: Channel("poise/push", "geometry_msgs/msg/WrenchStamped", Converter.decode_shove),
     Aim: Channel("poise/aim", _OWN + "Aim", Converter.decode_aim, Converter.encode_aim),
     Adjustment: Channel(
         "poise/adjustment",

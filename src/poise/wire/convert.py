@@ -32,6 +32,7 @@ from poise.core.messages import (
     PlanStatus,
     Policy,
     PoseGoal,
+    Shove,
     Status,
     TrajectoryGoal,
     Tryout,
@@ -245,6 +246,12 @@ class Converter:
         return PoseGoal(
             np.array([p.x, p.y, p.z]), np.array([q.x, q.y, q.z, q.w]), ros.header.frame_id
         )
+
+    def decode_shove(self, ros: Any, arrival: float) -> Shove:
+        force, torque = ros.wrench.force, ros.wrench.torque
+        if torque.x or torque.y or torque.z:
+            raise InputError("A push is a force on a link's centre of mass. Leave its torque at 0.")
+        return Shove(ros.header.frame_id, np.array([force.x, force.y, force.z]))
 
     def decode_trajectory_goal(self, ros: Any, arrival: float) -> TrajectoryGoal:
         """Return the goal of a JointTrajectory. Without a stamp, it starts at once."""
