@@ -33,8 +33,10 @@ def test_a_healthy_run_has_no_finding(record, run):
     assert page.success and page.findings == []
 
 
-def test_a_motor_too_weak_to_swing_up_saturates(record):
-    findings = found(record("pendulum_swingup", "robot.effort_limit=0.5", "duration=4"))
+@pytest.mark.parametrize("weak", ["robot.effort_limit=0.5", "guard.cap=0.25"])
+def test_a_motor_too_weak_to_swing_up_saturates(record, weak):
+    findings = found(record("pendulum_swingup", weak, "duration=4"))
+    assert f"raise {weak.partition('=')[0]}." in findings["saturation"]
     assert list(findings) == ["saturation"]
     assert "'hinge' was at its effort limit of 0.5 N·m" in findings["saturation"]
 

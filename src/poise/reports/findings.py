@@ -102,13 +102,14 @@ def _saturation(history: History) -> Finding | None:
         enough = 2 * _ALWAYS_SATURATED if swings else _ALWAYS_SATURATED
     if saturated.share[j] < enough:
         return None
+    key = "guard.cap" if history.effort_limit[j] < robot.effort_limit[j] else "robot.effort_limit"
     return Finding(
         "saturation",
         "A motor was in saturation",
-        f"'{robot.driven_names[j]}' was at its effort limit of {robot.effort_limit[j]:.4g} "
+        f"'{robot.driven_names[j]}' was at its effort limit of {history.effort_limit[j]:.4g} "
         f"{history.effort_unit(j)} {_when(history, saturated, j)}."
         f"{_others(robot.driven_names, saturated.share >= enough, j)} If the motor can give more, "
-        "raise robot.effort_limit. Otherwise lighten the load, or choose an easier goal.",
+        f"raise {key}. Otherwise lighten the load, or choose an easier goal.",
     )
 
 
@@ -177,7 +178,7 @@ def _limiting(history: History) -> Finding | None:
         "limiting",
         "The guard held the controller back",
         f"It changed the command {_when(history, history.limiting)}, to keep within the limits of "
-        "position, velocity and effort. Is the goal at or beyond a limit?",
+        "position, velocity and effort. Is the goal at a limit, or guard.cap too low?",
     )
 
 

@@ -45,6 +45,8 @@ class History:
         self.period = period = 1 / self.task.rate
         self.plan_due = max(self.task.derived.dt, period)
         """The age by which a plan should have been replaced."""
+        self.effort_limit = self.task.derived.envelope.robot.effort_limit
+        """After `guard.cap`."""
         self.states, self.goals = Track(2 * robot.n, period), Track(robot.n, period)
         self.frame = Track(6, period)
         """The goal frame's place and its goal, while that is a pose."""
@@ -120,8 +122,7 @@ class History:
                     self.released = t if self.released is None else self.released
                     self._effort = effort
                     self.efforts.add(t, effort)
-                    limit = _AT_LIMIT * self.task.robot.effort_limit
-                    self.saturated.add(t, np.abs(effort) >= limit)
+                    self.saturated.add(t, np.abs(effort) >= _AT_LIMIT * self.effort_limit)
                 case Aim(_, target):
                     self._target = target
                 case Status():

@@ -71,11 +71,16 @@ def _sections(history: History) -> Iterator[Section]:
     yield section("States against goals", _STATES, _states(history))
     titles = [f"{name} ({history.effort_unit(j)})" for j, name in enumerate(robot.driven_names)]
     panels = []
-    for j, limit in enumerate(robot.effort_limit):
+    for j, limit in enumerate(history.effort_limit):
         curves = {"applied": (history.efforts, j), "commanded": (history.commands, j)}
         panels.append(Panel(titles[j], curves, (-limit, limit), sight=20.0))
     shares = [f"{share:.1%}" for share in history.saturated.share]
-    columns = robot.effort_limit, np.nan_to_num(history.efforts.peak), history.efforts.usual, shares
+    columns = (
+        history.effort_limit,
+        np.nan_to_num(history.efforts.peak),
+        history.efforts.usual,
+        shares,
+    )
     table = [("Joint", "Limit", "Peak", "Mean", "Time at the limit")]
     text = "What the controller asked for, and what the guard let through."
     rows = [*table, *zip(titles, *columns, strict=True)]
