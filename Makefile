@@ -5,11 +5,11 @@ BIN := .venv/bin
 ifdef ROS_DISTRO
 VENV_OPTIONS := --system-site-packages
 demo_EXTRAS :=
-test_EXTRAS := [learn,hardware,dev]
+test_EXTRAS := [learn,hardware,view,dev]
 else
 VENV_OPTIONS :=
 demo_EXTRAS := [ros]
-test_EXTRAS := [ros,learn,hardware,dev]
+test_EXTRAS := [ros,learn,hardware,view,dev]
 endif
 
 .PHONY: demo test

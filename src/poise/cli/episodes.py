@@ -2,9 +2,8 @@
 
 import json
 import sys
-import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager, nullcontext
+from contextlib import ExitStack, closing, contextmanager
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeAlias
@@ -22,6 +21,7 @@ from poise.cli.options import (
     SetOption,
     TaskArgument,
 )
+from poise.cli.view import ViewAtOption, ViewOption
 
 if TYPE_CHECKING:
     from poise.core.messages import ControllerKind, Message, Status
@@ -40,6 +40,8 @@ def run(
     learned: LearnedOption = None,
     fitter: FitterOption = False,
     gui: GuiOption = False,
+    view: ViewOption = False,
+    view_at: ViewAtOption = None,
     record: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Record every message into this new folder.")
     ] = None,
@@ -47,24 +49,35 @@ def run(
 ) -> None:
     """Run one simulated episode. Exit 0 if it succeeds, and 1 if not."""
     from poise.cli.verdicts import as_fields, as_sentence
-    from poise.core.messages import Applied, Message
     from poise.loop.lockstep import run_episode
     from poise.loop.wiring import Setup, parts_for
     from poise.tasks.task import load_task
 
-    loaded, clock_offsets = load_task(task, overrides or (), learned), list[float]()
+    loaded = load_task(task, overrides or (), learned)
     setup = Setup(loaded, seed, controller.value if controller else loaded.controller, gui)
     warnings: list[str] = []
+    watchers: list[Callable[[Message], None]] = []
 
-    def watch(message: Message) -> None:
-        write(message)
-        if gui and isinstance(message, Applied):
-            if not clock_offsets:
-                clock_offsets.append(time.monotonic() - message.stamp)
-            time.sleep(max(clock_offsets[0] + message.stamp - time.monotonic(), 0.0))
+    def watch(message: "Message") -> None:
+        for watcher in watchers:
+            watcher(message)
 
-    with nullcontext(lambda _: None) if record is None else _recording(setup, record) as write:
-        status = run_episode(setup, watch, parts_for(setup, fitter), warnings.append)
+    with ExitStack() as stack:
+        between = None
+        if record is not None:
+            watchers.append(stack.enter_context(_recording(setup, record)))
+        if view or view_at:
+            from poise.viewer.piped import spectating
+
+            spectator = stack.enter_context(spectating(setup, view_at, "simulated"))
+            # First, so that the wait for a browser can be interrupted and leaves no recording.
+            watchers.insert(0, spectator.see)
+            between = spectator.pass_on
+        elif gui:
+            from poise.viewer.watcher import Pace
+
+            watchers.append(Pace().keep)
+        status = run_episode(setup, watch, parts_for(setup, fitter), warnings.append, between)
     fields = {"task": loaded.name, "seed": seed, **as_fields(status), "warning": "".join(warnings)}
     for warning in warnings:
         print(f"Warning: {warning}.", file=sys.stderr)

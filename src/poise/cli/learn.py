@@ -24,6 +24,7 @@ from poise.cli.options import (
     TaskArgument,
     columns_of,
 )
+from poise.cli.view import ViewAtOption, ViewOption, viewing_lessons
 from poise.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -77,6 +78,8 @@ def learn(
         bool, typer.Option("--attach", help="Learn on the nodes of `poise up --learning`.")
     ] = False,
     namespace: Annotated[str, typer.Option(help="Of the nodes, with --ros or --attach.")] = "",
+    view: ViewOption = False,
+    view_at: ViewAtOption = None,
     overwrite: OverwriteOption = False,
     as_json: JsonOption = False,
 ) -> None:
@@ -119,6 +122,8 @@ def learn(
         if learned is not None and os.path.realpath(learned) == os.path.realpath(out):
             raise InputError("--out is the folder of --learned, whose model would be lost.")
         folder = RunFolder(out, several=bool(seeds), overwrite=overwrite, resume=resume)
+        shown = task, overrides or (), seed, folder.place(seed), namespace if ros else None
+        stack.enter_context(viewing_lessons(view, view_at, *shown))
         workers = None
         if parallel or seeds:
             workers = stack.enter_context(Workers(jobs, backend == "ray", most=seeds))

@@ -1,6 +1,8 @@
 """`poise replay`: a recording through the components again."""
 
 import json
+from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,8 +10,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from poise.cli.options import ControllerChoice, JsonOption, SetOption
+from poise.cli.view import ViewAtOption, ViewOption
 
 if TYPE_CHECKING:
+    from poise.core.messages import Message
+    from poise.loop.wiring import Setup
     from poise.recording.differences import Differences
 
 
@@ -24,14 +29,26 @@ def replay(
     run_python: Annotated[
         bool, typer.Option("--run-python", help="Run the Python cost terms in the recording.")
     ] = False,
+    view: ViewOption = False,
+    view_at: ViewAtOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Feed a recording through estimator, planner and policy, and report the differences."""
     from poise.recording import replay as replaying
 
-    report = replaying.replay(
-        recording, overrides or (), None if controller is None else controller.value, run_python
-    )
+    def show(setup: "Setup") -> Callable[["Message"], None]:
+        from poise.viewer.piped import spectating
+
+        return stack.enter_context(spectating(setup, view_at, "look")).see
+
+    with ExitStack() as stack:
+        report = replaying.replay(
+            recording,
+            overrides or (),
+            controller.value if controller else None,
+            run_python,
+            show if view or view_at else None,
+        )
     if as_json:
         print(json.dumps({"identical": report.identical, **asdict(report)}))
         return

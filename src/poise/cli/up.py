@@ -17,6 +17,7 @@ from poise.cli.options import (
     SetOption,
     TaskArgument,
 )
+from poise.cli.view import ViewAtOption, ViewOption, viewing_nodes
 from poise.core.errors import InputError
 from poise.ros.environment import prepare, ros_prefix
 
@@ -45,6 +46,8 @@ def up(
         bool, typer.Option("--learning", help="Stay at the start, for `poise learn --attach`.")
     ] = False,
     gui: GuiOption = False,
+    view: ViewOption = False,
+    view_at: ViewAtOption = None,
     namespace: Annotated[str, typer.Option(help="The namespace of every node and topic.")] = "",
     parts: Annotated[
         str | None,
@@ -96,7 +99,10 @@ def up(
     deployment = Deployment(namespace, here, record, params_file, sim_time)
     progress, reason, broken = Progress(), "stopped before the verdict", False
     try:
-        with StatusLine(Console(stderr=as_json)) as display:
+        with (
+            viewing_nodes(view, view_at, setup, namespace, here),
+            StatusLine(Console(stderr=as_json)) as display,
+        ):
             progress = supervise(setup, deployment, episode, display)
     except LoopBroken as error:
         print(f"Error: {error}", file=sys.stderr)

@@ -88,13 +88,17 @@ def run_episode(
     watch: Callable[[Message], None] | None = None,
     parts: Sequence[Part] | None = None,
     warn: Callable[[str], None] | None = None,
+    between: Callable[[Lockstep], None] | None = None,
 ) -> Status:
     """Return the last status of one episode. `watch` sees every message.
 
-    `warn` is told if a policy has met inputs that are far from its training.
+    `warn` is told if a policy has met inputs that are far from its training. `between` gets the
+    loop before each period, and may send it requests.
     """
     with Lockstep(setup, parts or parts_for(setup)) as loop:
         while True:
+            if between is not None:
+                between(loop)
             sent = loop.step()
             if watch is not None:
                 for message in sent:

@@ -1,6 +1,6 @@
 """Feeds a recording through the estimator, the planner, the tracker and the policy again."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import get_args
@@ -20,6 +20,7 @@ from poise.core.messages import (
     ModelInUse,
     Plan,
     Policy,
+    Status,
     Tryout,
     Turn,
 )
@@ -61,22 +62,24 @@ def replay(
     overrides: Sequence[str] = (),
     controller: ControllerKind | None = None,
     run_python: bool = False,
+    watcher: Callable[[Setup], Callable[[Message], None]] | None = None,
 ) -> Report:
     """Return how the components' answers to the recording at `path` differ from the recorded ones.
 
     The robot does not react: measurements, efforts, aims and models stay as they were recorded.
     `controller` holds throughout. Python code in the recording runs only with `run_python`.
+    `watcher` returns what sees the recorded inputs and statuses, and the components' new answers.
     """
     recording = Recording(path)
     manifest = recording.manifest
-    messages = recording.messages([*_INPUTS, *get_args(Output)])
+    messages = recording.messages([*_INPUTS, *get_args(Output), *[Status] * bool(watcher)])
     if manifest.runner == "ros":
         messages = in_order_of_arrival(messages)
     with located(path), restored_task(manifest, overrides, run_python) as task:
         kind = controller or manifest.controller
         setup = Setup(task, manifest.seed, kind, learning=manifest.learning)
         run = _Run(setup, manifest, controller)
-        run.feed(messages)
+        run.feed(messages, watcher(setup) if watcher else lambda _: None)
         if run.start is None:
             raise InputError("is empty: it holds no measurement that the estimator answered.")
     estimates, plans, commands = (run.comparisons[kind].differences for kind in get_args(Output))
@@ -109,13 +112,16 @@ class _Run:
         self.start: float | None = None
         self.now, self.refused, self.saw_release = 0.0, 0, False
 
-    def feed(self, messages: Iterable[Message]) -> None:
+    def feed(self, messages: Iterable[Message], watch: Callable[[Message], None]) -> None:
         for message in messages:
             if isinstance(message, Output):
                 # A recorder may hear answers for a while before it hears any measurement.
                 if self.start is not None:
                     self.comparisons[type(message)].add_recorded(message)
                     self.saw_release |= isinstance(message, Estimate) and message.held
+                continue
+            watch(message)
+            if isinstance(message, Status):
                 continue
             if isinstance(message, Turn):
                 if self._controller is None:
@@ -132,6 +138,7 @@ class _Run:
                 self.refused += 1
                 continue
             for answer in answers:
+                watch(answer)
                 if isinstance(answer, Output):
                     self.comparisons[type(answer)].add_replayed(answer)
 

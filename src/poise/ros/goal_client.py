@@ -15,7 +15,7 @@ from poise.ros.description import await_description, root_link
 from poise.ros.signals import stop_requests
 from poise.ros.visitor import arguments_for, spin_until, visitor
 
-_ACTION = "poise/move_to"
+ACTION = "poise/move_to"
 # Seconds. A signal must end the program within two, answered or not.
 _LAST_WORD = 0.7
 
@@ -41,7 +41,7 @@ def send_goal(
     Raises `InputError` if no Poise answers within `patience` seconds.
     """
     with visitor("goal", arguments_for(namespace)) as node:
-        client: ActionClient = ActionClient(node, MoveTo, _ACTION)
+        client: ActionClient = ActionClient(node, MoveTo, ACTION)
         silence = InputError(
             f"No Poise answers in the namespace '{node.get_namespace()}'. Start one with "
             "`poise up`, or give the --namespace and ROS_DOMAIN_ID of the one that runs."
@@ -49,7 +49,7 @@ def send_goal(
         try:
             if not spin_until(node, client.server_is_ready, patience):
                 raise silence
-            request = _request(goal, node)
+            request = request_for(goal, node)
             with stop_requests() as stop:
                 sent = client.send_goal_async(
                     request, lambda m: on_feedback(m.feedback.distance, m.feedback.angle)
@@ -75,7 +75,7 @@ def _follow(node: Node, client: ActionClient, handle: Any, stop: Sequence[int]) 
     return Ending(result.outcome, result.reason, result.distance, result.angle)
 
 
-def _request(goal: JointGoal | PoseGoal, node: Node) -> MoveTo.Goal:
+def request_for(goal: JointGoal | PoseGoal, node: Node) -> MoveTo.Goal:
     request = MoveTo.Goal()
     if isinstance(goal, JointGoal):
         request.joints.name, request.joints.position = list(goal.names), goal.position.tolist()
