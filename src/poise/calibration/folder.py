@@ -20,6 +20,7 @@ from poise.model.bodies import lump
 from poise.model.document import MAX_BYTES, is_plain
 from poise.model.packages import is_file, locate
 from poise.model.tree import Tree
+from poise.tasks.drivers import anchored_keys
 from poise.tasks.task import Task
 
 URDF, TASK, PLOT, REPORT = FILES = "robot.urdf", "task.yaml", "fit.png", "report.json"
@@ -83,6 +84,8 @@ def _settings(fit: Fit) -> dict[str, Any]:
         data.setdefault("sensors", {})["delay"] = fit.delay
     if task.scene:
         data["simulator"]["scene"] = str(task.scene.resolve())
+    if keys := anchored_keys(task):
+        data["hardware"] |= keys
     for term in data.get("cost") or ():
         if "function" in term:
             term["function"] = str(task.folder.resolve() / term["function"])

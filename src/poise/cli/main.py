@@ -8,6 +8,7 @@ import typer
 
 from poise.cli.arm import SERVICES
 from poise.cli.check import check
+from poise.cli.conform import conform
 from poise.cli.emulate import emulate
 from poise.cli.episodes import evaluate, run
 from poise.cli.excite import excite
@@ -42,6 +43,7 @@ app.command("export")(export)
 app.command("fit")(fit)
 app.command("up")(up)
 app.command("emulate")(emulate)
+app.command("conform")(conform)
 app.command("goal")(goal)
 for name, command in SERVICES.items():
     app.command(name)(command)

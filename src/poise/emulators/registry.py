@@ -1,11 +1,12 @@
 """Finds the emulator for a task's driver."""
 
-import pkgutil
 from collections.abc import Callable
+from pathlib import Path
 
 from poise.core.errors import InputError, located
 from poise.emulators.emulator import Emulator
 from poise.emulators.log import Sample
+from poise.hardware.registry import find_class
 from poise.tasks.drivers import checked_driver
 from poise.tasks.task import Task
 
@@ -20,13 +21,18 @@ _BUNDLED = {
 def emulator_for(
     task: Task, seed: int = 0, log: Callable[[Sample], object] | None = None
 ) -> Emulator:
-    """Return the emulator that the task's driver would find. A user's names it as `Emulator`."""
+    """Return the emulator that the task's driver would find.
+
+    A user's driver names its own as `emulator`: module:Class, or file.py:Class beside itself.
+    """
     name = (task.settings.hardware and task.settings.hardware.driver) or ""
-    own = getattr(checked_driver(task).kind, "Emulator", None)
+    reference = getattr(checked_driver(task).kind, "emulator", _BUNDLED.get(name))
     with located(task.path):
-        if own is None and name not in _BUNDLED:
-            raise InputError(
-                f"hardware.driver: '{name}' has no emulator. Give its class an Emulator, or "
-                f"choose from: {', '.join(_BUNDLED)}."
-            )
-        return (own or pkgutil.resolve_name(_BUNDLED[name]))(task, seed, log)
+        with located("hardware.driver"):
+            if not isinstance(reference, str):
+                raise InputError(
+                    f"'{name}' has no emulator. Name one in its class, as emulator = "
+                    "'file.py:Class'. Without one, `poise conform` needs --hardware."
+                )
+            kind = find_class(reference, task.folder / Path(name.rpartition(":")[0]).parent)
+        return kind(task, seed, log)

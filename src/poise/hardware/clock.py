@@ -8,6 +8,9 @@ class Clock:
     def now(self) -> float:
         return time.monotonic()
 
+    def sleep(self, seconds: float) -> None:
+        time.sleep(seconds)
+
     def wait(self, fileno: int, seconds: float) -> None:
         """Return once `fileno` can be read, and after `seconds` at the latest."""
         poll = select.poll()

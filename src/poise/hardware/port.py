@@ -51,7 +51,7 @@ class SerialPort:
         """Whether the adapter has been unplugged."""
 
     def fileno(self) -> int:
-        return int(self._serial.fileno())
+        return int(self._serial.fd if self._serial.is_open else -1)
 
     def set_baud(self, baud: int) -> None:
         with suppress(OSError, ValueError, termios.error):

@@ -1,9 +1,10 @@
 """Finds the driver that a task names."""
 
-import pkgutil
-import runpy
+import sys
+from importlib import import_module
 from importlib.metadata import entry_points
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from poise.core.errors import InputError, unknown_name
@@ -23,22 +24,34 @@ _METHODS = ("read", "enable", "write", "disable", "close")
 def find_driver(name: str, folder: Path) -> type[Driver]:
     """Return the class for a bundled or installed name, module:Class or file.py:Class."""
     reference = name if ":" in name else BUNDLED.get(name) or _installed(name)
+    kind = find_class(reference, folder)
+    if missing := _missing(kind):
+        raise InputError(f"{reference} is not a driver. Give it {', '.join(missing)}.")
+    return kind
+
+
+def find_class(reference: str, folder: Path) -> Any:
+    """Return the class at module:Class, or at file.py:Class from `folder`."""
     source, _, attribute = reference.rpartition(":")
     if source.endswith(".py") and not (folder / source).is_file():
-        raise InputError(f"'{name}' names no file in {folder}. Write file.py:Class.")
+        raise InputError(f"'{reference}' names no file in {folder}. Write file.py:Class.")
     try:
-        if source.endswith(".py"):
-            names = runpy.run_path(str(folder / source))
-        else:
-            names = vars(pkgutil.resolve_name(f"{source}:"))
+        module = _run(folder / source) if source.endswith(".py") else import_module(source)
     except Exception as error:
         raise InputError(f"{source} failed: {type(error).__name__}: {error}") from None
-    classes = {key: value for key, value in names.items() if isinstance(value, type)}
+    classes = {key: value for key, value in vars(module).items() if isinstance(value, type)}
     if attribute not in classes:
         raise InputError(f"{source}: {unknown_name('class', attribute, classes)}")
-    if missing := _missing(classes[attribute]):
-        raise InputError(f"{reference} is not a driver. Give it {', '.join(missing)}.")
     return classes[attribute]
+
+
+def _run(path: Path) -> ModuleType:
+    # It must stay in sys.modules, where pydantic looks for the names in its annotations.
+    name = f"{GROUP} at {path.resolve()}"
+    sys.modules[name] = module = ModuleType(name)
+    module.__file__ = str(path)
+    exec(compile(path.read_bytes(), path, "exec"), vars(module))
+    return module
 
 
 def _installed(name: str) -> str:

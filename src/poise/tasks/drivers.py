@@ -1,5 +1,6 @@
 """Checks a task's `hardware` block against its driver, and connects that."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -67,6 +68,23 @@ def connect(task: "Task", period: float, **more: Any) -> tuple[Driver, ActuatorM
     if hasattr(driver, "share"):
         driver.share(actuators)
     return driver, actuators
+
+
+def anchored_keys(task: "Task") -> dict[str, Any]:
+    """Return the keys of `hardware` that are paths from the task's folder, as absolute ones."""
+    hardware, folder = task.settings.hardware, task.folder.resolve()
+    if hardware is None or hardware.driver is None:
+        return {}
+    keys = {"driver": str(folder / hardware.driver)} if ".py:" in hardware.driver else {}
+    # A driver may be installed only on the robot's computer.
+    with suppress(InputError):
+        model = find_driver(hardware.driver, folder).Options
+        here, elsewhere = (
+            _options(model, hardware, start).model_dump(mode="json")
+            for start in (folder, folder / "elsewhere")
+        )
+        keys |= {key: value for key, value in here.items() if value != elsewhere[key]}
+    return keys
 
 
 def _checked(hardware: HardwareSettings, tree: Tree, folder: Path) -> CheckedDriver:

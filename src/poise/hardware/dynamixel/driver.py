@@ -62,15 +62,17 @@ class Dynamixel(PolledDriver):
 
     def _why_silent(self, i: int, baud: int) -> str:
         servo, place = self._ids[i], f"hardware.actuators.{self._axes[i].joint}.id"
+        answered = partial(self._pings.get, servo)
+        for other in get_args(Baud):
+            self._port.set_baud(other)
+            if self._ask(partial(self._bus.ping, servo), answered, _SEARCH_TRIES):
+                return f"hardware.baud: servo {servo} answers at {other}, not {baud}. Give that."
+        self._port.set_baud(baud)
         self._bus.ping_all()
         # Servos answer in turn, 3 ms for each id.
         self._await(lambda: False, 0.003 * len(self.devices.ids or ()))
         if self._pings:
             return f"{place}: no servo has id {servo}. Choose from: {sorted(self._pings)}."
-        for other in get_args(Baud):
-            self._port.set_baud(other)
-            if self._ask(partial(self._bus.ping, servo), lambda: self._pings, _SEARCH_TRIES):
-                return f"hardware.baud: servo {servo} answers at {other}, not {baud}. Give that."
         return (
             f"hardware.port: no servo answers at {baud} baud, and none with id {servo} at any "
             "other. Check the power, the cable, the ids and that the servos use Protocol 2.0."

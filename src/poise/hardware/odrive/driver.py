@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from poise.core.errors import InputError, require
 from poise.core.settings import Settings
 from poise.hardware.clock import SYSTEM, Clock
-from poise.hardware.driver import Axis, Devices
+from poise.hardware.driver import LONGEST_WATCHDOG, Axis, Devices
 from poise.hardware.odrive import frames
 from poise.hardware.odrive.frames import Command, Frame
 from poise.hardware.odrive.node import Node
@@ -67,6 +67,7 @@ class ODrive(PolledDriver):
         self._beats: dict[int, float] = {}
         """When each node on the bus last sent a heartbeat."""
         with self._connecting("Raise the bit rate, or lower the task's rate."):
+            self._check_alone()
             self._nodes = [
                 Node(axis, self._name(i), partial(self._query, i), options.endpoints)
                 for i, axis in enumerate(axes)
@@ -75,6 +76,15 @@ class ODrive(PolledDriver):
                 key = node, Command.HEARTBEAT
                 if not self._await(partial(self._replies.get, key), 4 * _LONGEST_SILENCE):
                     raise InputError(f"{self._name(i)} sends no heartbeat. Switch that on.")
+
+    def _check_alone(self) -> None:
+        """Listen first: requests might feed the watchdog that another program relies on."""
+        self._await(lambda: False, LONGEST_WATCHDOG)
+        for node, command in self._previous:
+            if command in frames.SETPOINTS:
+                raise InputError(
+                    f"Another program commands {self._name(self._indices[node])}. Stop it first."
+                )
 
     def _request(self) -> None:
         for node in self._ids:

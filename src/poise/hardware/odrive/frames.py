@@ -8,6 +8,7 @@ from typing import NamedTuple
 IDLE, CLOSED_LOOP = 1, 8
 TORQUE_CONTROL, PASSTHROUGH = 1, 1
 WATCHDOG_EXPIRED = 0x1000000
+SETPOINTS = (0x0C, 0x0D, 0x0E)
 
 _ERRORS = {
     0x1: "it is starting up",
