@@ -31,7 +31,7 @@ def poise(*arguments):
 def goals(urdf, settings, seed, any_pose):
     """Yield points without end."""
     model = pin.buildModelFromUrdf(str(urdf))
-    data, frame = model.createData(), model.getFrameId(settings["goal"]["frame"])
+    data, frame = model.createData(), model.getFrameId(settings["goal"]["frame"], pin.BODY)
     low, high = np.full(model.nv, -np.pi), np.full(model.nv, np.pi)
     for name, joint in list(zip(model.names, model.joints, strict=True))[1:]:
         if (locked := settings["robot"].get("locked", {}).get(name)) is not None:
