@@ -1,5 +1,6 @@
 """The `poise` command. Each subcommand imports what it needs when it runs, so help is quick."""
 
+import io
 import logging
 import os
 import sys
@@ -56,6 +57,9 @@ def main() -> None:
     """Exit 0 on success, 1 if the robot ran but did not succeed, and 2 on bad input."""
     # Poise's matrices are small, and a pool of BLAS threads would only compete with the loop.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.encoding != "utf-8":
+        # A name or a unit may have characters that the locale lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
     log = logging.getLogger("poise")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)

@@ -1,6 +1,7 @@
 """PyBullet itself, loaded and connected without a word on standard output or error."""
 
 import ctypes
+import locale
 import os
 import sys
 import tempfile
@@ -30,6 +31,17 @@ def silenced() -> Iterator[None]:
             os.close(original)
 
 
+@contextmanager
+def _decimal_points() -> Iterator[None]:
+    """PyBullet reads numbers in the process's locale, so under a decimal comma 0.5 would be 0."""
+    chosen = locale.setlocale(locale.LC_NUMERIC)
+    locale.setlocale(locale.LC_NUMERIC, "C")
+    try:
+        yield
+    finally:
+        locale.setlocale(locale.LC_NUMERIC, chosen)
+
+
 with silenced():
     import pybullet
 
@@ -46,7 +58,7 @@ def load_body(client: int, urdf: str, source: Path, *, sharp: bool = False) -> i
     if sharp:
         flags |= pybullet.URDF_INITIALIZE_SAT_FEATURES
         pybullet.setPhysicsEngineParameter(enableSAT=1, physicsClientId=client)
-    with tempfile.TemporaryDirectory() as folder, silenced():
+    with tempfile.TemporaryDirectory() as folder, silenced(), _decimal_points():
         path = Path(folder) / "body.urdf"
         path.write_text(urdf, encoding="utf-8")
         # Otherwise a mesh that was edited since an earlier load keeps its old shape.

@@ -1,5 +1,6 @@
 """Turns what pydantic found wrong with some settings into one message."""
 
+import re
 import reprlib
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -56,7 +57,11 @@ def explain(error: ValidationError, model: type[BaseModel]) -> str:
     )
     if fault.wanted:
         kinds = dict.fromkeys(other.wanted or "" for other in faults if other.path == fault.path)
-        return _at(fault.path, f"write {' or '.join(kinds)}, not {_shown(fault.error['input'])}.")
+        given = fault.error["input"]
+        # In {a: 0,5} the comma ends the value, and 5 is a key without one.
+        written = f"0,{fault.path[-1]}" if given is None and fault.path else str(given)
+        hint = " Write decimals with a point." if re.fullmatch(r"-?\d+,\d+", written) else ""
+        return _at(fault.path, f"write {' or '.join(kinds)}, not {_shown(given)}.{hint}")
     return _message(fault)
 
 
