@@ -8,20 +8,12 @@ import os
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import argparse
-import tempfile
-import time
 from concurrent.futures import ProcessPoolExecutor
-from functools import partial
-from pathlib import Path
 from statistics import median
 
-import poise
-from poise.learning.checkpoint import Checkpoint, advanced
+from seeds import outcomes
+
 from poise.learning.learner import Options
-from poise.learning.methods import learner_for
-from poise.loop.lockstep import run_episode
-from poise.loop.wiring import Setup
-from poise.tasks.learned import FILE
 
 TASK, EPISODES = "cartpole_balance", 100
 CASES = (
@@ -30,20 +22,6 @@ CASES = (
     ("reinforce", "logistic", 1200),
     ("reinforce", "softmax", 1200),
 )
-
-
-def trial(method, policy, budget, seed):
-    """Return the successes, and the seconds of robot time and of computing that learning took."""
-    began, run = time.process_time(), Checkpoint({}, seed, budget)
-    learner = learner_for(method, TASK, (), Options(policy=policy))
-    while following := advanced(learner, run):
-        run = following
-    seconds = time.process_time() - began
-    with tempfile.TemporaryDirectory() as folder:
-        (Path(folder) / FILE).write_bytes(run.result)
-        task = poise.load_task(TASK, learned=folder)
-    verdicts = [run_episode(Setup(task, k, "policy")).verdict for k in range(EPISODES)]
-    return verdicts.count("success"), run.robot_seconds, seconds
 
 
 def main():
@@ -58,8 +36,9 @@ def main():
     with ProcessPoolExecutor(options.jobs) as pool:
         for method, policy, budget in CASES:
             if options.only in (name := f"{method}, {policy}"):
-                results = pool.map(partial(trial, method, policy, options.budget or budget), seeds)
-                successes, robot, computing = zip(*results, strict=True)
+                case = method, TASK, (), Options(policy=policy), options.budget or budget
+                results = outcomes(pool, case, dict.fromkeys(seeds, range(EPISODES)))
+                successes, robot, computing, _ = zip(*results, strict=True)
                 print(
                     f"{name}: {median(successes):g} of {EPISODES} {successes}, after "
                     f"{median(robot):.0f} s of robot time and {median(computing):.1f} s of CPU",

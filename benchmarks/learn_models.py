@@ -9,17 +9,11 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import argparse
 import tempfile
-import time
 from concurrent.futures import ProcessPoolExecutor
-from functools import partial
 from pathlib import Path
 
 from cartpoles import write_cartpole
-
-import poise
-from poise.learning.methods import learner_for, rounds
-from poise.loop.lockstep import run_episode
-from poise.loop.wiring import Setup
+from seeds import outcomes
 
 KEYS = ("cart", "pole", "length", "force", "rail", "speed", "damping", "rate", "duration")
 PROPORTIONS = {
@@ -46,18 +40,6 @@ def cases(folder):
         yield f"cart-pole, URDF masses ×{2 * mass:g}, no friction", "mpc", task, real, 3, 20
 
 
-def trial(method, task, overrides, budget, seed):
-    """Return whether the seed is solved, and the seconds of computing that learning took."""
-    began, learner = time.process_time(), learner_for(method, task, overrides)
-    list(rounds(learner, budget, seed))
-    seconds = time.process_time() - began
-    with tempfile.TemporaryDirectory() as folder:
-        learner.result().write(Path(folder))
-        frozen = poise.load_task(task, overrides, folder)
-    verdicts = [run_episode(Setup(frozen, 10 * seed + k)).verdict for k in range(10)]
-    return verdicts.count("success") >= 9, seconds
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0)
@@ -67,9 +49,11 @@ def main():
         for label, method, task, overrides, budget, count in cases(Path(folder)):
             if options.only in (name := f"{method}, {label}, {budget} s"):
                 seeds = range(options.seed, options.seed + count)
-                results = pool.map(partial(trial, method, task, overrides, budget), seeds)
-                solved, seconds = zip(*results, strict=True)
-                print(f"{name}: {sum(solved)} of {count}, at most {max(seconds):.1f} s", flush=True)
+                episodes = {seed: range(10 * seed, 10 * seed + 10) for seed in seeds}
+                results = outcomes(pool, (method, task, overrides, None, budget), episodes)
+                successes, _, seconds, _ = zip(*results, strict=True)
+                solved = sum(each >= 9 for each in successes)
+                print(f"{name}: {solved} of {count}, at most {max(seconds):.1f} s", flush=True)
 
 
 if __name__ == "__main__":
