@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.linalg import solve_discrete_are
 
 import poise
 from poise.core.paths import share_dir
@@ -12,6 +13,7 @@ from poise.learning.bounded import next_bound
 from poise.learning.methods import learner_for, rounds
 from poise.loop.lockstep import run_episode
 from poise.loop.wiring import Setup
+from urdf_text import joint, link, write_robot
 
 FLOATING = ["simulator.adds_gravity=true", "success.tolerance=0.02", "duration=3"]
 
@@ -52,6 +54,24 @@ def test_local_lqr_reaches_its_goal_and_undoes_a_step_that_does_harm(tmp_path):
     assert "got worse" in learner.advance(100.0, np.random.default_rng(0)).note
     assert learner.result().to_bytes() == good.to_bytes()
     assert progress.bound == pytest.approx(max(0.1 * bound, 0.2))
+
+
+def test_local_lqr_finds_the_lqr_of_a_simulated_mass_that_it_was_not_told(tmp_path):
+    limit = '<limit lower="-2" upper="2" effort="50" velocity="9"/>'
+    write_robot(tmp_path, joint("z", "base", "a", "prismatic", limit, (0, 0, 1)), link("a", 2))
+    (task := tmp_path / "task.yaml").write_text(
+        "robot: {urdf: robot.urdf}\nstart: {spread: 0.2}\ngoal: {position: {z: 0.5}}\nrate: 20\n"
+        "simulator: {adds_gravity: true}\nlearning: {dt: 0.05, duration: 2}\n"
+        "cost: [{term: state, weight: 1, position: 100}, {term: effort, weight: 0.1}]"
+    )
+    learner = learner_for("local-lqr", task)
+    list(rounds(learner, 34.0, seed=0))
+    A, B = np.array([[1, 0.05], [0, 1]]), np.array([[0.05**2 / 2], [0.05]]) / 2
+    P = solve_discrete_are(A, B, np.diag([100, 1]), [[0.1]])
+    gain, law = -B.T @ P @ A / (0.1 + B.T @ P @ B), learner.result().policy.law
+    # Every trial begins at rest, so none shows the first step's gain on the velocity.
+    np.testing.assert_allclose(law.gains[1:15], np.tile(gain, (14, 1, 1)), rtol=0.005)
+    np.testing.assert_allclose(law.us[1:15], (law.xs[1:15] - [0.5, 0]) @ gain.T, atol=0.1)
 
 
 @pytest.mark.parametrize(

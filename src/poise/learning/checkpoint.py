@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from math import isfinite
 from typing import Any
 
 from pydantic import ValidationError
@@ -32,11 +33,15 @@ class Checkpoint:
         return min(round(sum(done.seconds for done in self.rounds), 9), self.budget)
 
     def curve(self) -> list[dict[str, Any]]:
-        """Return each round's fields, with the robot time up to its end."""
+        """Return each round's fields, with the robot time up to its end.
+
+        A number that is not finite becomes None, as JSON cannot hold it.
+        """
         spent, rows = 0.0, []
         for done in self.rounds:
             spent = min(round(spent + done.seconds, 9), self.budget)
-            rows.append({"robot_seconds": spent, **vars(done)})
+            lost = [k for k, v in vars(done).items() if isinstance(v, float) and not isfinite(v)]
+            rows.append({"robot_seconds": spent, **vars(done), **dict.fromkeys(lost)})
         return rows
 
     def continued(self, wanted: "Checkpoint") -> "Checkpoint":

@@ -38,9 +38,10 @@ class DirectSearch(PolicySearch):
         self.leash = np.where(driven, _DRIVEN_LEASH, _PASSIVE_LEASH) * task.derived.envelope.unit
         xs, goals = likely_states(task, np.random.default_rng(0), 256)
         holding = self.robot.statics(xs[:, : self.robot.n])[1][:, self.robot.driven]
-        self._halving = (
-            _LENIENCE * float(np.median(self.objective.costs(xs, holding, goals[0]))) + 1e-300
-        )
+        costs = self.objective.costs(xs, holding, goals[0])
+        if not np.isfinite(costs).any():
+            raise InputError(f"{task.path}: cost: it is nowhere finite. Check your own terms.")
+        self._halving = _LENIENCE * float(np.median(costs[np.isfinite(costs)])) + 1e-300
 
     def first_network(self, random: np.random.Generator) -> Network:
         """Return a policy without a preference: linear, unless the task sets `learning.hidden`."""

@@ -56,6 +56,10 @@ class Round:
 class Learner(Stateful, ABC):
     """To be resumed, a learner names in `kept` the attributes that change between rounds."""
 
+    def least_seconds(self) -> float | None:
+        """Return the robot time that must be left for the next round to begin, if it is known."""
+        return None
+
     @abstractmethod
     def advance(self, seconds: float, random: np.random.Generator) -> Round | None:
         """Learn for a round, in at most `seconds` of robot time. None if no round fits in that."""

@@ -1,17 +1,19 @@
 """The methods of `poise learn`, and the loop that runs one within its budget."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from poise.control.swing import Swing
 from poise.core.errors import InputError, require, unknown_name
 from poise.learning.attended import Attended
 from poise.learning.learner import Learner, Options, Round
 from poise.learning.remote import Remote
+from poise.learning.search import PolicySearch
 from poise.learning.weighing import Weighing, floats
 from poise.tasks.schema import MAX_DURATION
 from poise.tasks.task import Task, load_task
@@ -96,7 +98,13 @@ def learner_for(
         require("torch", "learn").set_num_threads(1)
         import_module("poise.learning.training").device_of(options.device)
     kind = getattr(import_module(f"poise.learning.{module}"), name)
-    make: Callable[[Task], Learner] = partial(kind, options=options)
+
+    def make(task: Task) -> Learner:
+        if issubclass(kind, PolicySearch):
+            _check_steps(task)
+        learner: Learner = kind(task, options)
+        return learner
+
     if isinstance(options.arena, Remote):
         # The loop's nodes go by the task's model, so the learner does too.
         return Attended(make(load_task(source, overrides, options.learned)), options.arena)
@@ -107,6 +115,22 @@ def learner_for(
         if floats(blind):
             return Weighing(blind, make)
     return make(load_task(source, overrides, options.learned))
+
+
+def _check_steps(task: Task) -> None:
+    """Raise `InputError` if no policy could be learned with the task's steps and trials."""
+    settings, strategy = task.settings.learning, task.derived.strategy
+    # With less than two steps in a swing, a policy cannot even tell which way it goes.
+    if isinstance(strategy, Swing) and (settings.dt or 0.0) * strategy.frequency > math.pi:
+        raise InputError(
+            f"{task.path}: learning.dt: the robot swings over within {settings.dt:g} s. Give much "
+            f"less, such as {task.derived.dt:.3g}."
+        )
+    if settings.duration is not None and settings.duration < 2 * task.settings.sensors.delay:
+        raise InputError(
+            f"{task.path}: learning.duration: a trial of {settings.duration:g} s is over before "
+            "the sensors show much of it. Give at least twice sensors.delay."
+        )
 
 
 def check_budget(budget: float) -> None:

@@ -77,13 +77,17 @@ class Pool:
         return log_densities(*map(torch.tensor, (us - means, law.noise, taken))).numpy()
 
 
-def draw_of(trial: Trial, steps: int, objective: Objective, idle: float) -> Draw:
-    """After a trip, each step costs what the last did, plus its share of `idle`."""
-    rows, taken = np.minimum(np.arange(steps), len(trial.us) - 1), np.arange(steps) < len(trial.us)
+def draw_of(trial: Trial, steps: int, objective: Objective, idle: float) -> Draw | None:
+    """Return the trial up to a trip or a cost that is not finite, or None if that leaves no step.
+
+    From there on, each step costs what the last did, plus its share of `idle`.
+    """
+    costs = objective.costs(trial.xs[:-1], trial.us, trial.goal)
+    if not (length := int(np.isfinite(costs).cumprod().sum())):
+        return None
+    rows, taken = np.minimum(np.arange(steps), length - 1), np.arange(steps) < length
     xs, us = trial.xs[rows], trial.us[rows]
-    return Draw(
-        xs, us, taken.astype(float), objective.costs(xs, us, trial.goal) + idle / steps * ~taken
-    )
+    return Draw(xs, us, taken.astype(float), costs[rows] + idle / steps * ~taken)
 
 
 def _stacked(draws: Sequence[Draw]) -> list[Array]:

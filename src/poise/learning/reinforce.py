@@ -56,6 +56,9 @@ class Reinforce(DirectSearch):
         self._conditions = task.settings.learning.conditions or _TRIALS
         self._discount = math.exp(-self.dt * task.derived.envelope.frequency / _FORESIGHT)
 
+    def least_seconds(self) -> float:
+        return self._conditions * self.samples * self.steps * self.dt
+
     def advance(self, seconds: float, random: np.random.Generator) -> Round | None:
         progress = self.progress or self._begin(random)
         network = moved(progress.origin, progress.candidate)
@@ -106,7 +109,6 @@ class Reinforce(DirectSearch):
     def _trials(self, policy: Policy, seconds: float, random: np.random.Generator) -> list[Trial]:
         """Return whole batches: more of them while trials are short, as long as they fit."""
         trials: list[Trial] = []
-        size = self._conditions * self.samples
         while sum(len(trial.us) + 1 for trial in trials) < _FEWEST_STEPS:
             left = seconds - sum(trial.seconds for trial in trials)
             attempts = [
@@ -114,10 +116,10 @@ class Reinforce(DirectSearch):
                 for seed in fresh_seeds(random, self._conditions)
                 for take in range(self.samples)
             ]
-            if left + 1e-7 < size * self.steps * self.dt:
+            if left + 1e-7 < self.least_seconds():
                 break
             trials += (batch := self.arena.run(attempts, left))
-            if len(batch) < size:
+            if len(batch) < len(attempts):
                 break
         return trials
 

@@ -50,6 +50,9 @@ class Runs:
                     yield run
             runs = list(self.latest.values())
             if not any(run.rounds for run in runs):
-                budget, method = runs[0].budget, self._course.method
-                raise InputError(f"--budget: {budget:g} s is too short for one round of {method}.")
+                least, method = self._learner.least_seconds(), self._course.method
+                raise InputError(
+                    f"--budget: {runs[0].budget:g} s is too short for one round of {method}. "
+                    + (f"Give at least {least:g}." if least else "Give more.")
+                )
             self._folder.draw(runs)

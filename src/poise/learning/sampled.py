@@ -54,10 +54,13 @@ class Sampled(PolicySearch):
         self._guides, self.progress = guides.schedules, Progress(Pool(guides.goal))
         self._adapter = Adapter(self.task, self.dt, self.objective, guides.goal, guides.temperature)
 
-    def advance(self, seconds: float, random: np.random.Generator) -> Round | None:
+    def least_seconds(self) -> float:
         # The mixture is an equal one, so every sampler must get its whole share of trials.
         samplers = len(self._guides) + 1 if self.policy is None else 2
-        if seconds + 1e-7 < samplers * self.samples * self.steps * self.dt:
+        return samplers * self.samples * self.steps * self.dt
+
+    def advance(self, seconds: float, random: np.random.Generator) -> Round | None:
+        if seconds + 1e-7 < self.least_seconds():
             return None
         if self.policy is None:
             return self._clone(seconds, random)
@@ -85,6 +88,10 @@ class Sampled(PolicySearch):
             return None
         samples, device = self._samples(best), self.options.device
         old, new = (Estimator(each, samples, device).weighed() for each in (best, candidate))
+        if len(own) < self.samples:
+            # On a real robot the ways back take time too. One lucky trial must not decide.
+            why = "too few trials to judge, so the last good policy stays"
+            return self._round(trials, own, why, old.size)
         progress.improving = new.cost < old.cost
         regulariser = progress.regulariser * (0.1 if progress.improving else 10.0)
         progress.regulariser = min(max(regulariser, _LEAST_REGULARISER), _MOST_REGULARISER)
@@ -139,8 +146,8 @@ class Sampled(PolicySearch):
         attempts = [Attempt(policy, self.steps, seed) for seed in fresh_seeds(random, self.samples)]
         new = self.arena.run(attempts, seconds - sum(trial.seconds for trial in trials))
         trials += new
-        begun = [trial for trial in new if len(trial.us)]
-        if draws := [draw_of(t, self.steps, self.objective, self.idle_cost(t)) for t in begun]:
+        made = (draw_of(t, self.steps, self.objective, self.idle_cost(t)) for t in new if len(t.us))
+        if draws := [draw for draw in made if draw]:
             self.progress.pool.add(self.task, law, draws)
         return new
 

@@ -84,8 +84,15 @@ class Taught(PolicySearch):
         if cost < _WORSE * progress.cost:
             self.policy = policy_of(self.task, network, self.dt, lesson.inputs, explores=False)
             progress.cost = min(cost, progress.cost)
-        else:
+        elif self.policy is not None:
             note += "; it got worse, so the last good policy stays"
+        elif progress.rounds < _ROUNDS:
+            note += "; its cost is not finite, so it is not kept"
+        else:
+            raise InputError(
+                f"{self.task.path}: no network had a finite cost on the model. Lower learning.dt, "
+                "or check any cost terms of your own."
+            )
         return Round(0.0, 0, distance, angle, note, cost, done=progress.rounds / _ROUNDS)
 
     def _conditions_from(self, seeds: list[int]) -> tuple[Array, list[Target], Array]:

@@ -1,6 +1,7 @@
 """Finds out how heavy an arm is, so that a policy can be learned without any inertial figure."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -27,17 +28,12 @@ class Weighing(Learner):
     def __init__(self, task: Task, learner: Callable[[Task], Learner]) -> None:
         self._task, self._make = task, learner
         self.learner: Learner | None = None
-        self._weighed: bytes | None = None
+        self._model: bytes | None = None
 
-    @property
-    def _model(self) -> bytes | None:
-        return self._weighed
-
-    @_model.setter
-    def _model(self, data: bytes | None) -> None:
-        if data is not None and data != self._weighed:
-            robot = Learned.from_bytes(data).robot_on(self._task.robot.tree)
-            self._weighed, self.learner = data, self._make(self._task.with_robot(robot))
+    def restore(self, state: dict[str, Any]) -> None:
+        if (model := state.get("_model")) and model != self._model:
+            self._begin_under(model)
+        super().restore(state)
 
     def advance(self, seconds: float, random: np.random.Generator) -> Round | None:
         if self.learner is not None:
@@ -52,8 +48,12 @@ class Weighing(Learner):
         status = rollout.status
         if rollout.log is None or status.guard == "tripped":
             raise InputError(f"The guard stopped the probe that weighs the arm: {status.reason}.")
-        self._model = Learned.of(fit_lumped(blind.robot, rollout.log)).to_bytes()
+        self._begin_under(Learned.of(fit_lumped(blind.robot, rollout.log)).to_bytes())
         return Round(rollout.seconds, 1, status.distance, status.angle, "the arm is weighed")
 
     def result(self) -> Learned | None:
         return self.learner.result() if self.learner else None
+
+    def _begin_under(self, model: bytes) -> None:
+        robot = Learned.from_bytes(model).robot_on(self._task.robot.tree)
+        self._model, self.learner = model, self._make(self._task.with_robot(robot))
