@@ -97,6 +97,13 @@ def test_a_swing_comes_to_rest_between_trials_and_each_is_what_the_robot_did():
     assert len(twin.of(LocalModels)) == 34
 
 
+def test_a_robot_with_late_and_noisy_positions_only_is_found_to_rest():
+    task = poise.load_task("cartpole_swingup", ["sensors.velocity=false", "sensors.delay=0.07"])
+    _, arena = arena_on(task)
+    trials = arena.run([Attempt(regulator(task, noise=1.0), 10, seed) for seed in range(3)], 100.0)
+    assert len(trials) == 3 and max(np.abs(trial.xs[0, :2]).max() for trial in trials) < 0.07
+
+
 def test_a_trial_ends_where_it_passes_its_leash_and_the_planner_catches_the_pole():
     task = poise.load_task("cartpole_balance")
     _, arena = arena_on(task)
