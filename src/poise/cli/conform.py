@@ -21,6 +21,7 @@ def conform(
 ) -> None:
     """Test the task's driver against its emulator. Exit 1 if it breaks a promise."""
     from poise.emulators import conformance
+    from poise.ros.control.beside import watchdog_beside
     from poise.tasks.drivers import checked_driver
     from poise.tasks.task import load_task
 
@@ -30,7 +31,7 @@ def conform(
         question = "The motors will be switched on and off, and will carry no weight. Go on?"
         typer.confirm(question, abort=True, err=True)
     results = []
-    for result in conformance.conform(loaded, seed, hardware):
+    for result in conformance.conform(loaded, seed, hardware, watchdog_beside):
         results.append(result)
         if not as_json:
             verdict = f"FAILED  {result.promise}: {result.failure}"

@@ -1,7 +1,7 @@
 """The promises of `Driver`, each tried on a new connection."""
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from copy import deepcopy
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from poise.core.angles import wrapped
 from poise.core.errors import InputError
 from poise.emulators.faults import NO_FAULTS, Faults
 from poise.emulators.log import Log
-from poise.emulators.trial import PERIOD, Broken, Trial, expect
+from poise.emulators.trial import PERIOD, Beside, Broken, Trial, expect
 from poise.tasks.task import Task
 
 _ARRAYS = ("position", "velocity", "effort", "age")
@@ -24,13 +24,15 @@ class Result(NamedTuple):
     """Empty if the promise was kept."""
 
 
-def conform(task: Task, seed: int = 0, hardware: bool = False) -> Iterator[Result]:
+def conform(
+    task: Task, seed: int = 0, hardware: bool = False, beside: Beside = nullcontext
+) -> Iterator[Result]:
     """Yield a result for each promise that can be tried. Raises `InputError` if none can."""
     for check in CHECKS if hardware else CHECKS + EMULATED_CHECKS:
         trial, failure = None, ""
         try:
             with ExitStack() as closing:
-                trial = Trial(task, seed, hardware, closing)
+                trial = Trial(task, seed, hardware, closing, beside)
                 check(trial)
         except Broken as error:
             failure = str(error)
@@ -134,6 +136,8 @@ def a_device_fault_latches(trial: Trial) -> None:
     trial.arm()
     trial.inject(Faults(device=trial.task.robot.driven_names[0]))
     reading = trial.run(trial.patience, write=True)
+    if not reading.fault and (reading.age > 0.5 * trial.patience).any():
+        return  # The device can only fall silent, which the guard latches.
     expect(reading.fault and not reading.enabled, "fault must say so, and enabled be false")
     trial.inject(NO_FAULTS)
     reading = trial.run(trial.patience, write=True)

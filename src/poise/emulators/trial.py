@@ -1,7 +1,8 @@
 """A driver on trial: connected to its emulator, or to real devices, and watched."""
 
 import inspect
-from contextlib import ExitStack
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from copy import copy
 
 import numpy as np
@@ -23,6 +24,9 @@ _PROBE = 0.2
 """The share of each joint's limit that an emulated motor is asked for."""
 _LONGEST_START = 1.0
 
+Beside = Callable[[Task], AbstractContextManager[object]]
+"""Runs whatever the task's driver needs beside it, such as a watchdog's process."""
+
 
 class Broken(Exception):
     """The driver has broken a promise."""
@@ -36,7 +40,14 @@ def expect(kept: object, complaint: str) -> None:
 class Trial:
     """On `hardware` every effort is zero, and the driver's word is all that there is to go by."""
 
-    def __init__(self, task: Task, seed: int, hardware: bool, closing: ExitStack) -> None:
+    def __init__(
+        self,
+        task: Task,
+        seed: int,
+        hardware: bool,
+        closing: ExitStack,
+        beside: Beside = nullcontext,
+    ) -> None:
         self.task, self.clock = task, SYSTEM
         self.samples: list[Sample] = []
         self._emulator: Emulator | None = None
@@ -51,6 +62,7 @@ class Trial:
             else:
                 self._emulator.start()
         self.patience = self.slack * LONGEST_WATCHDOG
+        closing.enter_context(beside(task))
         self.driver, self.map = connect(task, PERIOD, **given)
         closing.callback(self.driver.close)
         self.probe: Array = (0.0 if hardware else _PROBE) * task.robot.effort_limit

@@ -1,38 +1,34 @@
 """What drivers share whose devices answer requests, and whose watchdogs any request may feed."""
 
 import math
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Protocol
 
 import numpy as np
 
 from poise.core.arrays import Array
 from poise.core.errors import InputError
+from poise.hardware.asking import RETRY, TRIES, Asker, Link
 from poise.hardware.clock import Clock
 from poise.hardware.driver import Axis, Reading
 
 STALE = 0.07
 """Seconds without a write after which reading switches the motors off."""
-_RETRY, _TRIES = 0.05, 20
 _LONGEST_WAIT = 0.03
 _REPORTS_TO_SWITCH_ON = 8
 _GONE = "the port has gone. Plug the adapter in, and start Poise again"
 
 
-class Link(Protocol):
-    @property
-    def gone(self) -> bool: ...
-    def fileno(self) -> int: ...
-    def close(self) -> None: ...
+class PolledDriver(Asker):
+    """`_collect` passes replies to `_measured` and `_reported`, and axes go by their index.
 
-
-class PolledDriver(ABC):
-    """Axes are given by their index. A reply is dated by its request, so it is never too young."""
+    A reply is dated by its request, so it is never taken for younger than it is.
+    """
 
     def __init__(self, link: Link, axes: Sequence[Axis], period: float, clock: Clock) -> None:
-        self._link, self._axes, self._period, self._clock = link, axes, period, clock
+        super().__init__(link, clock)
+        self._axes, self._period = axes, period
         self._ids = [axis.id or 0 for axis in axes]
         self._driven = [i for i, axis in enumerate(axes) if axis.driven]
         self._values = np.full((3, len(axes)), np.nan)
@@ -51,10 +47,6 @@ class PolledDriver(ABC):
     @abstractmethod
     def _request(self) -> None:
         """Ask every device for its values."""
-
-    @abstractmethod
-    def _collect(self) -> None:
-        """Pass all that has arrived to `_measured` and `_reported`."""
 
     @abstractmethod
     def _prepare(self, effort: dict[int, float]) -> None:
@@ -153,9 +145,9 @@ class PolledDriver(ABC):
 
     def _check_speed(self, mend: str) -> None:
         """If replies always came late, each would be taken for the answer to a newer request."""
-        best, end = math.inf, self._clock.now() + _RETRY * _TRIES
+        best, end = math.inf, self._clock.now() + RETRY * TRIES
         while best > self._patience and self._clock.now() < end:
-            if self._poll(4 * _RETRY):
+            if self._poll(4 * RETRY):
                 best = min(best, self._clock.now() - self._asked_at)
         for i in np.flatnonzero(np.isinf(self._stamps)).tolist():
             raise InputError(f"{self._name(i)} gives no position. Check its encoder.")
@@ -177,25 +169,6 @@ class PolledDriver(ABC):
         self._asked_at = self._clock.now()
         self._request()
         return self._await(lambda: self._stamps.min() >= self._asked_at, seconds)
-
-    def _await(self, done: Callable[[], object], seconds: float) -> bool:
-        end = self._clock.now() + seconds
-        while not done():
-            if (left := end - self._clock.now()) <= 0 or self._link.gone:
-                return False
-            self._clock.wait(self._link.fileno(), left)
-            self._collect()
-        return True
-
-    def _ask(
-        self, send: Callable[[], object], done: Callable[[], object], tries: int = _TRIES
-    ) -> bool:
-        """Repeat `send` until `done`, and return whether it came to that."""
-        for _ in range(tries):
-            send()
-            if self._await(done, _RETRY):
-                return True
-        return False
 
     def _measured(self, i: int, position: float, velocity: float, effort: float) -> None:
         self._values[:, i], self._stamps[i] = (position, velocity, effort), self._asked_at

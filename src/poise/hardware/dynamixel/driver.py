@@ -50,6 +50,7 @@ class Dynamixel(PolledDriver):
         self._setups: dict[int, Setup] = {}
         self._states: dict[int, State] = {}
         self._amperes = [math.nan] * len(axes)
+        self._holds = [False] * len(axes)
         self._limits: dict[int, int] = {}
         with self._connecting("Raise the servos' baud rate, or lower the task's rate."):
             self._bus = Bus(self._port)
@@ -93,6 +94,7 @@ class Dynamixel(PolledDriver):
                 continue
             elif len(data) == table.SETUP.size:
                 self._setups[i] = Setup(*table.SETUP.unpack(data))
+                self._holds[i] = self._setups[i].mode in table.HOLDING_MODES
             elif len(data) == table.STATE.size:
                 self._take(i, State(*table.STATE.unpack(data)), bool(error))
 
@@ -104,8 +106,7 @@ class Dynamixel(PolledDriver):
         trouble = table.in_words(state.errors) if alert or state.errors else ""
         if i in self._live and not trouble and state.watchdog != self._watchdog:
             trouble = "its watchdog expired" if state.watchdog < 0 else "it has restarted"
-        holds = i in self._setups and self._setups[i].mode in table.HOLDING_MODES
-        left_alone = holds and self._axes[i].driven and i not in self._on
+        left_alone = self._holds[i] and self._axes[i].driven and i not in self._on
         self._reported(i, bool(state.torque_enable) and not left_alone, trouble)
 
     def _prepare(self, effort: dict[int, float]) -> None:
