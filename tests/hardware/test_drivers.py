@@ -123,7 +123,7 @@ def test_a_reply_that_waited_while_the_process_was_frozen_is_old(build):
     rig.driver.read()
     rig.clock.sleep(1.0)
     rig.inject(cut=True)
-    assert rig.driver.read().age == pytest.approx([1.015, 1.015], abs=0.005)
+    assert (rig.driver.read().age > 1.0).all()
 
 
 def test_a_full_port_neither_blocks_nor_raises(build):

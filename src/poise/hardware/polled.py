@@ -63,6 +63,8 @@ class PolledDriver(Asker):
 
     def read(self) -> Reading:
         if not self._closed:
+            # A late reply may have been measured at any time since, so only its faults count.
+            self._asked_at = -math.inf
             self._collect()
             # A first read that is this late finds that the watchdog has acted already.
             if self._live and self._read_since_write and self._clock.now() - self._wrote_at > STALE:
@@ -171,7 +173,8 @@ class PolledDriver(Asker):
         return self._await(lambda: self._stamps.min() >= self._asked_at, seconds)
 
     def _measured(self, i: int, position: float, velocity: float, effort: float) -> None:
-        self._values[:, i], self._stamps[i] = (position, velocity, effort), self._asked_at
+        if self._asked_at >= self._stamps[i]:
+            self._values[:, i], self._stamps[i] = (position, velocity, effort), self._asked_at
 
     def _reported(self, i: int, on: bool, trouble: str) -> None:
         """Take a device's word on whether its motor is on, and on what is wrong with it."""
