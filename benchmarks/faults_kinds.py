@@ -12,6 +12,8 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from hardware_rig import Broken
+
 from poise.emulators.faults import Faults
 
 PROCESSES = (
@@ -37,9 +39,14 @@ def clock_environment(folder):
     """Return the variables under which the time of day follows a file in `folder`."""
     libraries = sorted(Path("/usr/lib").glob("**/faketime/libfaketimeMT.so.1"))
     if not libraries:
-        raise SystemExit("The clock's jumps need libfaketime: apt install libfaketime")
+        raise Broken("the clock's jumps need libfaketime: apt install libfaketime")
     (folder / "clock").write_text("+0")
+    # libfaketime 0.9.10 fails the call with which Python 3.11 sleeps.
+    (folder / "sitecustomize.py").write_text(
+        "import select, time\ntime.sleep = lambda s: select.select([], [], [], s) and None\n"
+    )
     return {
+        "PYTHONPATH": os.pathsep.join([str(folder), *filter(None, [os.getenv("PYTHONPATH")])]),
         "LD_PRELOAD": str(libraries[0]),
         "FAKETIME_TIMESTAMP_FILE": str(folder / "clock"),
         "FAKETIME_NO_CACHE": "1",

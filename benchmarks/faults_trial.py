@@ -44,12 +44,13 @@ def run(trial, slack=1.0, on_ending=lambda: None):
         overrides = [hardware_block(trial.driver, folder, _ACTUATORS, trial.action)]
         overrides += _eased(slack) if slack != 1 else []
         options = ["--record", folder / "recording"] if kind.records else []
-        environment = clock_environment(folder) if kind.fakes_time else None
-        with Rig(TASK, overrides, trial.seed, folder, options, environment) as rig:
-            try:
+        rig = None
+        try:
+            environment = clock_environment(folder) if kind.fakes_time else None
+            with Rig(TASK, overrides, trial.seed, folder, options, environment) as rig:
                 return _observe(trial, rig, folder, slack, on_ending)
-            except Broken as error:
-                return Outcome(math.inf, [str(error).partition("\n")[0]], rig.output)
+        except Broken as error:
+            return Outcome(math.inf, [str(error).partition("\n")[0]], rig.output if rig else "")
 
 
 def _eased(slack):
