@@ -149,8 +149,18 @@ def test_a_late_sender_loses_the_robot_and_the_watchdog_holds_it_where_it_was_ho
     rig.actuators.home(run(rig, lambda reading: reading.age.max() < 0.05).position)
     weight = rig.task.robot.inverse_dynamics([TILT], [0], [0])
     drive(rig, weight)
-    time.sleep(TIMEOUT + 0.1)
+    send, sent = rig.driver._link.send, []
 
+    def send_after_a_freeze(effort):
+        # At the worst moment: it has just found that the robot is still its own.
+        time.sleep(0 if sent else TIMEOUT + 0.3)
+        sent.append(effort)
+        send(effort)
+
+    rig.driver._link.send = send_after_a_freeze
+    rig.driver.write(rig.actuators.to_shafts(-weight))
+    stale, mended = sent
+    assert stale * mended < 0
     thawed = len(rig.samples)
     rig.driver.write(np.array([100.0]))
     reading = run(rig, lapse(0.3), effort=[100.0])

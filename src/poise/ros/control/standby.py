@@ -63,7 +63,7 @@ class Standby(Station):
     @property
     def done(self) -> bool:
         """Whether more of the safe action would change nothing."""
-        return not self._brakes or self._distrusts or self._t - self._moved_at > _STILL_FOR
+        return not self._brakes or self._distrusts or self._rests
 
     @property
     def parting(self) -> Array:
@@ -72,8 +72,12 @@ class Standby(Station):
         What has been seen to hold the robot is better than the model's idea of its weight.
         """
         if not self.carries:
-            return np.zeros(len(self._driven))
-        return self._mean if self.done else self._guard.weight
+            return np.zeros_like(self._mean)
+        return self._mean if self._rests else self._guard.weight
+
+    @property
+    def _rests(self) -> bool:
+        return not self._distrusts and self._t - self._moved_at > _STILL_FOR
 
     def _read(self, t: float, reading: Reading) -> Estimate | None:
         if measurement := self._sampler.measure(t, reading):
