@@ -16,6 +16,7 @@ from poise.loop.wiring import Setup
 from urdf_text import joint, link, write_robot
 
 FLOATING = ["simulator.adds_gravity=true", "success.tolerance=0.02", "duration=3"]
+SHORT = ["learning.duration=0.5"]
 
 
 def test_gps_reaches_unseen_goals_and_scrambled_inertials_change_nothing(tmp_path):
@@ -79,3 +80,18 @@ def test_local_lqr_finds_the_lqr_of_a_simulated_mass_that_it_was_not_told(tmp_pa
 )
 def test_the_bound_follows_how_much_of_the_predicted_gain_came(actual, factor):
     assert next_bound(1.0, predicted=1.0, actual=actual) == pytest.approx(factor)
+
+
+def test_rounds_that_diverge_give_no_result_or_keep_the_last(monkeypatch):
+    learner, random = learner_for("local-lqr", "cartpole_balance", SHORT), np.random.default_rng(0)
+    with monkeypatch.context() as patch:
+        patch.setattr(learner, "relative_cost", lambda _: np.nan)
+        assert "of any use" in learner.advance(10, random).note and learner.result() is None
+    models = learner.arena.local_models
+
+    def spoilt(condition):
+        return replace(fit := models(condition), state_matrix=np.nan * fit.state_matrix)
+
+    monkeypatch.setattr(learner.arena, "local_models", spoilt)
+    assert "diverged" in learner.advance(10, random).note
+    assert learner.progress.candidate is learner.policy is not None

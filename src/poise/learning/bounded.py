@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from poise.control.trust import LinearGaussian, improve
+from poise.core.errors import InputError
 from poise.core.messages import Policy
 from poise.learning.learner import Options, Round
 from poise.learning.local_step import Neighbourhood, neighbourhood
@@ -69,6 +70,8 @@ class BoundedSearch(PolicySearch):
         progress.rounds += 1
         costs = np.array([self.relative_cost(trial) for trial in trials])
         cost, doubt = float(costs.mean()), float(costs.std() / math.sqrt(max(len(costs) - 1, 1)))
+        if self.policy is None and (not math.isfinite(cost) or all(t.trip for t in trials)):
+            return round_of(trials, cost, "no trial was of any use")
         # Only a shortfall that chance does not explain counts against the models.
         gain = progress.cost - cost + math.hypot(progress.doubt, min(doubt, 0.1 * progress.cost))
         if progress.predicted > 0:
@@ -78,6 +81,7 @@ class BoundedSearch(PolicySearch):
             return round_of(trials, cost, "it got worse, so the last good policy stays")
         if self.policy is not None and 2 * len(trials) < len(attempts):
             return round_of(trials, cost, "too few trials to judge, so the last good policy stays")
+        note = "" if self.policy else "this first policy only holds the start"
         self.policy, progress.cost, progress.doubt = policy, cost, doubt
         progress.candidate, progress.predicted = policy, 0.0
         groups: dict[int, list[Trial]] = {}
@@ -85,8 +89,11 @@ class BoundedSearch(PolicySearch):
             if attempt.condition is not None and not trial.trip:
                 groups.setdefault(attempt.condition, []).append(trial)
         if groups and len(trials) == len(attempts):
-            self._step(policy, groups, random)
-        return round_of(trials, cost)
+            try:
+                self._step(policy, groups, random)
+            except (InputError, np.linalg.LinAlgError):
+                return round_of(trials, cost, "its step diverged, so the last good policy stays")
+        return round_of(trials, cost, note)
 
     def _step(
         self, policy: Policy, groups: dict[int, list[Trial]], random: np.random.Generator

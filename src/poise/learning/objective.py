@@ -166,7 +166,7 @@ def _along(task: Task, direction: Triple) -> Array:
     nudges = 1e-6 * np.diag(task.derived.envelope.unit)
     places = np.array([task.robot.frame_pose(task.start + d, task.frame)[:3, 3] for d in nudges])
     slopes = (places - task.robot.frame_pose(task.start, task.frame)[:3, 3]) @ direction
-    return slopes / max(np.linalg.norm(slopes), 1e-300)
+    return slopes / (np.linalg.norm(slopes) + 1e-300)
 
 
 def _unseen(knot: Knot, frame: str, error: Expression) -> Expression:
