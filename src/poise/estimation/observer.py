@@ -121,8 +121,7 @@ class Observer:
         if reading is None:
             return None
         values, sampled = reading.values, measurement.stamp - self._sensors.delay
-        if self._plausibility is not None and self._efforts:
-            self.fault = self._plausibility.fault(sampled, values, self._efforts[-1].effort)
+        as_read = values.copy() if self._plausibility else values
         if reading.jumped:
             self._stamp, self._released = measurement.stamp, sampled if self._efforts else math.inf
             last = [Applied(sampled, applied.effort) for applied in list(self._efforts)[-1:]]
@@ -143,6 +142,9 @@ class Observer:
             self._start(values, sampled)
         else:
             self._follow(values, self._time, sampled)
+        if self._plausibility is not None and self._efforts:
+            acting = self._efforts[0].effort
+            self.fault = self._plausibility.fault(sampled, as_read, acting, self.filter.x)
         return None if self._time is None else self._estimate(self._time)
 
     def _start(self, values: Array, sampled: float) -> None:

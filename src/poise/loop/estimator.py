@@ -30,13 +30,17 @@ _STARTLING, _CALMEST, _BUSIEST, _MEMORY = 20.0, 0.05, 2.0, 0.3
 _STARTLES_IN_A_ROW = 2
 # A reach stays stable if the model has this many times the robot's inertia.
 _HEAVIEST = 1.5
+# Seconds by which a stamp may be off.
+_JITTER, _REAL_JITTER = 0.001, 0.015
 _OWN = Model(0.0, {})
 
 
 def observer_for(task: Task, *, guards: bool = False) -> Observer:
     """Return the task's filter. One that `guards` the robot also checks the sensors."""
     derived, sensors = task.derived, task.settings.sensors
-    checks = Plausibility(derived.envelope, sensors, 1 / task.rate) if guards else None
+    guard, jitter = task.settings.guard, _REAL_JITTER if task.settings.hardware else _JITTER
+    cap = (guard.cap or 1.0) if guard.tracking_error else None
+    checks = Plausibility(derived.envelope, sensors, jitter, cap) if guards else None
     return Observer(derived.envelope.robot, sensors, derived.tuning, checks)
 
 

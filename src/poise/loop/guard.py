@@ -7,12 +7,13 @@ import numpy as np
 
 from poise.control.reach import Reach
 from poise.core.arrays import Array
-from poise.core.errors import InputError, located
+from poise.core.errors import InputError
 from poise.core.messages import Applied, Command, Estimate, GuardState
 from poise.hardware.settings import SafeAction
 from poise.loop.expectation import lag_of
 from poise.loop.limiter import Limiter
-from poise.model.settings import per_joint
+from poise.loop.tracking import Tracking
+from poise.model.lumped import Lumped
 from poise.tasks.task import Task
 
 EASING = 0.2
@@ -36,6 +37,12 @@ class Guard:
     def __init__(
         self, task: Task, adds_gravity: bool, safe_action: SafeAction | None = None
     ) -> None:
+        if isinstance(task.robot.form, Lumped) and not adds_gravity:
+            raise InputError(
+                "The learned model is of a robot whose drives carry its weight, and this one would "
+                "fall. Set adds_gravity under simulator or hardware if they do; otherwise learn "
+                "again without it."
+            )
         derived, settings, self._robot = task.derived, task.settings.guard, task.robot
         self._period, self._adds_gravity = 1 / task.rate, adds_gravity
         self._timeout = derived.timeout
@@ -49,9 +56,7 @@ class Guard:
         self._limiter = Limiter(
             derived.envelope, self._period, derived.ramp, derived.bandwidth, leeway
         )
-        with located(f"{task.path}: guard.tracking_error"):
-            names = self._robot.joint_names
-            self._furthest = per_joint(settings.tracking_error or {}, names, math.inf)
+        self._tracking = Tracking(task)
         self._lag, self._eased_at, self._blind = lag_of(task), -math.inf, False
         self._braking, self._settling = derived.envelope.braking, 2 / derived.bandwidth
         self.state: GuardState = "waiting"
@@ -125,20 +130,14 @@ class Guard:
         command, self._blind = self._command, t - estimate.measured_at > self._timeout
         if self._blind:
             self.trip(f"no measurement of every joint came for {t - estimate.measured_at:.3f} s")
+        self.distrust(self._tracking.runaway(estimate))
         if command is None:
             return
         if t - command.stamp > self._timeout:
             self.trip(f"no fresh command came for {t - command.stamp:.3f} s")
-        if command.expected is not None and command.stamp > self._eased_at + EASING + self._lag:
-            q, v = np.split(estimate.x, 2)
-            then = q + v * (command.stamp - estimate.stamp)
-            errors = np.abs(self._robot.difference(then, command.expected))
-            if (excess := errors / self._furthest).max() > 1:
-                i = int(excess.argmax())
-                self.trip(
-                    f"the tracking error of '{self._robot.joint_names[i]}' was {errors[i]:.3g}, "
-                    f"and guard.tracking_error is {self._furthest[i]:.3g}"
-                )
+        eased = command.stamp > self._eased_at + EASING + self._lag
+        if eased and (strayed := self._tracking.strayed(command, estimate)):
+            self.trip(strayed)
 
     def is_due(self, t: float) -> bool:
         """Return whether the robot is moving, and no command has come for the last period."""

@@ -14,7 +14,7 @@ FIRST_CAP = 0.6
 _TIMEOUT = 0.08
 _LIFETIME = 0.4
 # In units of a large move. A swing's next plan may take quite another way.
-_REACH_ERROR, _SWING_ERROR, _DEVIATIONS = 0.2, 0.5, 6.0
+_REACH_ERROR, _SWING_ERROR, _DEVIATIONS = 0.2, 0.35, 6.0
 
 
 def on_hardware(task: Task) -> Task:
