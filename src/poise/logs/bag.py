@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from poise.core.arrays import Array
 from poise.core.errors import InputError
 from poise.core.messages import Applied, JointGoal
 from poise.core.settings import SensorSettings
@@ -44,6 +45,7 @@ def read_bag(
         whole, rest = np.divmod(stamps, NANOSECONDS)
         times[topic] = whole - (first if first > DATE_SECONDS else 0) + rest / NANOSECONDS
         times[topic] -= sensors.delay if topic.topic.type_name == JOINT_STATE else 0.0
+    off = _while_off(chosen, times)
     traces: Traces = {}
     for joint in robot.joint_names:
         for what in QUANTITIES:
@@ -52,9 +54,25 @@ def read_bag(
                 values = np.frombuffer(topic.columns.pop(name))
                 if what == "effort" and topic.topic.type_name == JOINT_STATE:
                     values *= sensors.effort_scale or 1.0
+                values[off.get(topic, slice(0))] = np.nan
                 rows = np.frombuffer(topic.rows, np.int64)
                 traces[joint, what] = measured(rows, times[topic], values)
     return traces
+
+
+def _while_off(
+    chosen: Mapping[str, tuple[Gathered, str]], times: Mapping[Gathered, Array]
+) -> dict[Gathered, NDArray[np.bool_]]:
+    """Return which joint states are from while the motors were off, and hands may have acted."""
+    for applied, name in chosen.values():
+        if applied.topic.type_name == APPLIED:
+            off, stamps = np.isnan(np.frombuffer(applied.columns[name])), times[applied]
+            return {
+                topic: off[np.maximum(np.searchsorted(stamps, own, side="right") - 1, 0)]
+                for topic, own in times.items()
+                if topic.topic.type_name == JOINT_STATE and off.any()
+            }
+    return {}
 
 
 def _gather(

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from poise.core.arrays import Array
-from poise.logs.batches import decoded
+from poise.logs.batches import APPLIED, decoded
 from poise.recording.mcap_file import Topic
 
 _BATCH = 8192
@@ -42,6 +42,8 @@ class Gathered:
         for places, stamps_ns, columns in decoded(self.topic.type_name, datas):
             stamps[places] = stamps_ns
             self.malformed -= len(places)
+            # An applied effort that is empty says that the motors are off.
+            kept[places] = self.topic.type_name == APPLIED and not columns
             for key, values in columns.items():
                 name = f"{self.topic.name}/{key}"
                 if name not in self.names and np.isfinite(values).any():

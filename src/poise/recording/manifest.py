@@ -150,6 +150,10 @@ def unpack(manifest: Manifest, folder: Path) -> Path:
         return str(folder / name)
 
     settings = manifest.settings.model_dump(mode="json", exclude_none=True)
+    # A replay has no devices, and their keys may name files or code.
+    settings.pop("emulator", None)
+    if hardware := manifest.settings.hardware:
+        settings["hardware"] = hardware.model_dump(include={"adds_gravity", "safe_action"})
     for block, key, urdf in (
         ("robot", "urdf", manifest.urdf),
         ("simulator", "urdf", manifest.simulator_urdf),
