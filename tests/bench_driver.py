@@ -1,6 +1,8 @@
 """A driver whose devices are a PyBullet robot in the same process, with faults to switch on."""
 
+import os
 import time
+from contextlib import suppress
 from typing import ClassVar
 
 import numpy as np
@@ -22,6 +24,8 @@ class Options(Settings):
     quantum: float = 0.0
     real_time: bool = False
     """Otherwise each reading takes one period. In real time, there is no watchdog."""
+    chatter: int = 0
+    """Bytes to print with each effort."""
     diary: str | None = None
     """A file that gets a line for each call but `read`."""
 
@@ -84,6 +88,9 @@ class Bench:
 
     def write(self, effort):
         self._note("write", effort)
+        if self.options.chatter:
+            with suppress(BlockingIOError):
+                os.write(2, b"." * self.options.chatter + b"\n")
         if self.enabled and not self.cut:
             self.plant.apply(self.sign * effort)
             self.writes.append((self.now, effort.copy()))

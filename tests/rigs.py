@@ -10,6 +10,8 @@ from poise.core.messages import Arm, Status
 from poise.loop.lockstep import Lockstep
 from poise.loop.wiring import Setup
 
+EXACT = ("sensors.position_noise=0", "sensors.velocity_noise=0")
+
 
 def block(name, *changes, safe_action="hold", adds_gravity=False, **options):
     """Return the override that puts the task `name` on a bench whose robot has `changes`."""
@@ -50,11 +52,19 @@ class Rigged(Lockstep):
         return self.run(self.task.duration + 1, lambda: self.status.verdict != "running")
 
     def until_trip(self, seconds=3.0):
-        """Return the seconds until the guard trips."""
-        began = self.bench.now
-        self.run(seconds, lambda: self.status.guard == "tripped")
-        assert self.status.guard == "tripped"
-        return next(m for m in self.sent[::-1] if isinstance(m, Status)).stamp - began
+        """Return the seconds from the last reading until the guard trips."""
+        began, seen = self.bench.now, len(self.sent)
+        assert self.status.guard != "tripped"
+        assert self.run(seconds, lambda: self.status.guard == "tripped").guard == "tripped"
+        statuses = (message for message in self.sent[seen:] if isinstance(message, Status))
+        return next(status.stamp for status in statuses if status.guard == "tripped") - began
+
+    def tool(self):
+        return self.bench.plant.frame_pose(self.task.frame)[:3, 3]
+
+    def efforts(self):
+        """Return what the motors were given."""
+        return np.array([effort for _, effort in self.bench.writes])
 
     def state(self):
         return np.split(self.bench.plant.true_state(), 2)

@@ -3,7 +3,7 @@
 import json
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -20,6 +20,9 @@ from poise.cli.options import (
 from poise.cli.view import ViewAtOption, ViewOption, viewing_nodes
 from poise.core.errors import InputError
 from poise.ros.environment import prepare, ros_prefix
+
+if TYPE_CHECKING:
+    from poise.ros.supervisor import Progress
 
 
 def up(
@@ -76,7 +79,7 @@ def up(
     ros_prefix()
     from rich.console import Console
 
-    from poise.cli.verdicts import as_fields, as_sentence
+    from poise.cli.verdicts import as_sentence
     from poise.loop import prediction
     from poise.loop.wiring import Setup
     from poise.ros.deployment import Deployment, parts_named
@@ -112,18 +115,27 @@ def up(
         reason, broken = f"{'. '.join(progress.losses)}.", True
     status = progress.status
     fields: dict[str, object] = {"task": setup.task.name, "seed": seed}
-    if status is not None:
-        fields |= as_fields(status) | {"first_command_at": progress.first_command_at}
-        fields["warning"] = progress.last_warning
-    if status is None or status.verdict == "running":
-        fields |= {"success": False, "reason": reason}
-    elif episode and not as_json:
-        print(as_sentence(status))
     if shadow:
-        fields["shadow"] = prediction.as_fields(progress.plant)
-        print(
-            f"Shadow: {prediction.as_sentence(progress.plant)}.", file=Console(stderr=as_json).file
-        )
+        fields |= {"success": not broken, "shadow": prediction.as_fields(progress.plant)}
+        final = f"Shadow: {prediction.as_sentence(progress.plant)}."
+        print(final, file=sys.stderr if as_json else sys.stdout)
+    else:
+        fields |= _outcome(progress, reason)
+    if episode and not as_json and status is not None and status.verdict != "running":
+        print(as_sentence(status))
     if as_json:
         print(json.dumps(fields))
     raise typer.Exit(broken or (episode and not fields["success"]))
+
+
+def _outcome(progress: "Progress", unfinished: str) -> dict[str, object]:
+    """`unfinished` is the reason to give if there is no verdict."""
+    from poise.cli.verdicts import as_fields
+
+    fields: dict[str, object] = {}
+    if (status := progress.status) is not None:
+        fields = as_fields(status) | {"first_command_at": progress.first_command_at}
+        fields["warning"] = progress.last_warning
+    if status is None or status.verdict == "running":
+        fields |= {"success": False, "reason": unfinished}
+    return fields

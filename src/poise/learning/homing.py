@@ -28,9 +28,7 @@ class Homing:
         self._goals, self._longest_swing = Goals(task.running_problem), 2 * derived.longest_move
         position, velocity = _REACH_REST if self._reach else _SWING_REST
         self._near = position * self._unit + 2 * sensors.position_noise
-        # A velocity that is not measured is only as steady as the positions that it comes from.
-        noise = sensors.velocity_noise if sensors.velocity else sensors.position_noise / derived.dt
-        self._slow = velocity * derived.envelope.frequency * self._unit + 2 * noise
+        self._slow = velocity * derived.envelope.frequency * self._unit + 2 * task.velocity_noise
         self.dwell = 0.0 if self._reach else 1 / derived.bandwidth
         """Seconds for which it must be at rest: a swing also passes its start by chance."""
         self.retraces = self._reach is not None

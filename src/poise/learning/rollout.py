@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from poise.core.errors import InputError
 from poise.core.messages import Applied, Message, Status
 from poise.fitting.log import Log
-from poise.loop.lockstep import PATIENCE, Lockstep
+from poise.loop.lockstep import Lockstep, check_patience
 from poise.loop.tape import Tape
 from poise.loop.wiring import Part, Setup
 from poise.tasks.task import Task
@@ -54,7 +53,6 @@ def roll_out(
                     began, ended = message.stamp if began is None else began, message.stamp
             assert status is not None
             if began is None or ended is None:
-                if status.stamp > PATIENCE * period:
-                    raise InputError(f"{setup.task.path}: no plan from the start is finite.")
+                check_patience(setup.task, status)
             elif status.guard == "tripped" or finished() or ended - began + period > seconds + 1e-7:
                 return Rollout(tape.log(), min(ended - began, seconds), status)

@@ -10,9 +10,10 @@ from poise.core.errors import InputError
 from poise.core.messages import LocalModels, Message, Model, Plan, Status
 from poise.core.stamps import to_nanoseconds, to_seconds
 from poise.loop.wiring import PARTS, Part, Setup, parts_for, switchable_parts
+from poise.tasks.task import Task
 
 # Periods for which an episode waits for its first command.
-PATIENCE = 20
+_PATIENCE = 20
 _LATE = (Plan, Model, LocalModels)
 
 
@@ -111,8 +112,13 @@ def run_episode(
                     if warn is not None and (warning := pilot.health().warning):
                         warn(warning)
                     return message
-                if message.guard == "waiting" and message.stamp * setup.task.rate > PATIENCE:
-                    raise InputError(
-                        f"{setup.task.path}: no plan from the start is finite. "
-                        "Raise rate, lower planner.dt, or check any cost terms of your own."
-                    )
+                check_patience(setup.task, message)
+
+
+def check_patience(task: Task, status: Status) -> None:
+    """Raise `InputError` if the first command is long overdue."""
+    if status.guard == "waiting" and status.stamp * task.rate > _PATIENCE:
+        raise InputError(
+            f"{task.path}: no plan from the start is finite. "
+            "Raise rate, lower planner.dt, or check any cost terms of your own."
+        )

@@ -42,7 +42,7 @@ class Pilot(Component):
         self._random = np.random.default_rng([*seeds, POLICY_STREAM])
         spread = per_joint(task.settings.start.spread, task.robot.joint_names, 0.0)
         near = _NEAR_START * envelope.unit
-        self._near = np.r_[2 * spread + near, near * envelope.frequency]
+        self._near = np.r_[2 * spread + near, near * envelope.frequency + 4 * task.velocity_noise]
         self._x = np.r_[task.start, np.zeros(task.robot.n)]
         self._policy: Policy | None = None
         self._claim = (0.0, math.inf if in_charge else 0.0)

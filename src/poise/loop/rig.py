@@ -30,7 +30,7 @@ class Rig(Readout):
     def __init__(self, task: Task, target: Target) -> None:
         envelope, self._driven = task.derived.envelope, task.robot.driven
         slow = _STOPPED * envelope.frequency * envelope.unit
-        self._slow = slow[self._driven] + _DEVIATIONS * task.settings.sensors.velocity_noise
+        self._slow = slow[self._driven] + _DEVIATIONS * task.velocity_noise
         self._armed, self._off_by = False, math.inf
         self._offer: Command | None = None
         super().__init__(task, target)

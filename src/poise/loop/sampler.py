@@ -9,7 +9,7 @@ from poise.core.messages import Measurement
 from poise.core.stamps import to_nanoseconds, to_seconds
 from poise.hardware.driver import Reading
 
-_SHORTEST_STEP = 1e-5
+_SHORTEST_STEP, _SURE_GROWTH = 1e-5, 0.004
 # A first value that is older than this, in seconds, says nothing of where the robot is.
 _OLDEST = 1.0
 
@@ -27,8 +27,9 @@ class Sampler:
         """Return what is new in `reading`, which is in the joints' units and was read at `t`."""
         raw, age, velocity = reading.position, reading.age, reading.velocity
         moved = raw != self._raw
-        # Without a new sample, the age grows by the whole time since the last reading.
-        new = (moved | (age < self._age + (t - self._read_at) / 2)) & np.isfinite(raw)
+        # Without a new sample, the age grows by the time from one reading's end to the next's.
+        growth = min((t - self._read_at) / 2, _SURE_GROWTH)
+        new = (moved | (age < self._age + growth)) & np.isfinite(raw)
         new &= age < _OLDEST
         self._raw, self._age, self._read_at = raw.copy(), age.copy(), t
         if not new.any():

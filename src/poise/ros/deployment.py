@@ -147,6 +147,10 @@ class Deployment:
                     locks.enter_context(lock.acquire(blocking=False))
                 except Timeout:
                     raise InputError(refusal) from None
+                except OSError as error:
+                    raise InputError(
+                        f"{lock.lock_file}: {error.strerror}. Make room, or set POISE_CACHE."
+                    ) from None
             yield
 
     def _ros_arguments(self, name: str, setup: Setup) -> list[str]:

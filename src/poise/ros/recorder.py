@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from poise.core.folders import check_new_folder
 from poise.core.messages import Estimate, Measurement
+from poise.loop.rig import LONGEST_STOP
 from poise.loop.wiring import KNOWN_PARTS, Setup
 from poise.ros.interfaces import load_interfaces
 from poise.ros.polling import POLL_PERIOD, take_waiting
@@ -84,7 +85,7 @@ def record(
         while not stop:
             time.sleep(POLL_PERIOD)
             _drain(subscriptions, bag)
-        time.sleep(_LINGER)
+        time.sleep(_LINGER + LONGEST_STOP * setup.hardware)
         _drain(subscriptions, bag)
 
 

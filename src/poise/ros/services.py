@@ -62,7 +62,7 @@ class Services:
 
     def _outcome(self, request: Any) -> str:
         if not request.data:
-            return "Disarmed. The motors are off."
+            return "Disarmed."
         if (status := self._node.status) is None or status.halted:
             cause = status.reason if status and status.guard == "tripped" else "it was disarmed"
             raise InputError(f"Arming failed: {cause}.")

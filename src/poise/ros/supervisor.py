@@ -62,12 +62,13 @@ def supervise(setup: Setup, deployment: Deployment, episode: bool, display: Stat
     progress = Progress()
     # The children start with this: a signal just after the fork ends them without a traceback.
     on_stop(signal.SIG_DFL)
-    nodes = NodeProcesses(setup, deployment)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
+        # First, as a second plant must not so much as connect to a robot that is running.
+        stack.enter_context(deployment.reserved())
+        nodes = NodeProcesses(setup, deployment)
         stack.callback(_relay_output, nodes, display)
         stack.callback(nodes.stop)
         on_stop(signal.default_int_handler)
-        stack.enter_context(deployment.reserved())
         display.starting("preparing the ROS 2 messages")
         load_interfaces()
         _await_components(nodes, display)

@@ -124,6 +124,14 @@ class Task:
         return self.derived.rate
 
     @property
+    def velocity_noise(self) -> float:
+        """A velocity that is not measured is only as steady as the positions that it comes from."""
+        sensors = self.settings.sensors
+        return (
+            sensors.velocity_noise if sensors.velocity else sensors.position_noise / self.derived.dt
+        )
+
+    @property
     def duration(self) -> float:
         """An episode's length in seconds."""
         return self.derived.duration
