@@ -18,5 +18,5 @@ for seconds in map(int, sys.argv[1:] or (10, 120)):
         size = sum(file.stat().st_size for file in bag.iterdir())
         print(
             f"{seconds} s, {size / 1e6:.0f} MB: {usage.ru_utime + usage.ru_stime:.1f} s of CPU, "
-            f"{usage.ru_maxrss / 1e3:.0f} MB of memory, a page of {page.stat().st_size / 1e6:.1f} MB"
+            f"{usage.ru_maxrss / 1e3:.0f} MB of memory, page {page.stat().st_size / 1e6:.1f} MB"
         )

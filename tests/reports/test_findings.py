@@ -8,6 +8,7 @@ import pytest
 from poise.core.component import Component
 from poise.core.messages import Estimate, Stop
 from poise.reports.making import page_for
+from urdf_text import joint, link, write_robot
 
 BRIEF = "duration=2.5"
 
@@ -41,9 +42,15 @@ def test_a_motor_too_weak_to_swing_up_saturates(record, weak):
     assert "'hinge' was at its effort limit of 0.5 N·m" in findings["saturation"]
 
 
-def test_an_arm_that_sags_onto_its_stop_saturates_and_its_model_is_not_blamed(record):
-    findings = found(record("arm_reach", BRIEF, "robot.effort_limit={joint2: 15}"))
-    assert findings["saturation"].startswith("'joint2'") and "position_limit" in findings
+def test_an_arm_that_sags_onto_its_stop_saturates_and_its_model_is_not_blamed(record, tmp_path):
+    # Its weight takes 2 N·m.
+    limit = '<limit lower="1" upper="2" effort="1" velocity="20"/>'
+    write_robot(tmp_path, joint("lift", "base", "arm", extra=limit), link("arm"))
+    (task := tmp_path / "t.yaml").write_text(
+        "robot: {urdf: robot.urdf}\ngoal: {position: {lift: 1.6}}"
+    )
+    findings = found(record(task, BRIEF))
+    assert findings["saturation"].startswith("'lift'") and "position_limit" in findings
     assert not {"wrong_model", "knock"} & set(findings)
 
 

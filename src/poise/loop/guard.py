@@ -19,6 +19,9 @@ from poise.tasks.task import Task
 EASING = 0.2
 """Seconds in which commands take full effect on a robot that has just been armed."""
 
+SHUT_DOWN = "the plant was shut down"
+"""The one reason for a trip that is no fault."""
+
 
 class Output(NamedTuple):
     to_drive: Array

@@ -20,6 +20,7 @@ from poise.core.messages import (
 )
 from poise.core.targets import PoseTarget, TrajectoryTarget
 from poise.loop.estimator import Estimator
+from poise.loop.guard import SHUT_DOWN
 from poise.loop.wiring import Setup
 from poise.recording.arrival import in_order_of_arrival
 from poise.recording.reader import Recording
@@ -59,7 +60,7 @@ class History:
         self.outside = Spells(robot.n)
         self.late_plans, self.late_commands, self.surprised = Spells(), Spells(), Spells()
         self.limiting, self.trips = Spells(), Spells()
-        self.first_trip = ""
+        self.first_trip, self._shut_down = "", False
         self.status: Status | None = None
         self.verdict: Status | None = None
         """The first status that has one."""
@@ -101,6 +102,11 @@ class History:
     def _noted(self, recording: Recording) -> Iterator[Message]:
         origin = None
         for arrival, message in recording.arrivals(_KINDS):
+            if isinstance(message, Status) and message.reason.endswith(SHUT_DOWN):
+                self._shut_down = True
+            # The nodes end in any order, and their silence is no fault.
+            if self._shut_down:
+                continue
             origin = arrival if origin is None else origin
             t = self.end = max(arrival - origin, self.end)
             match message:
@@ -111,7 +117,7 @@ class History:
                 case Estimate():
                     self._note_state(t, message)
                     if message.held:
-                        self._held_at = message.stamp
+                        self._held_at, self._measured_at = message.stamp, None
                     else:
                         self._note_running(t, message)
                 case Plan(stamp):

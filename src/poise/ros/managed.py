@@ -22,6 +22,7 @@ from poise.core.messages import (
     Stop,
     Turn,
 )
+from poise.loop.guard import SHUT_DOWN
 from poise.loop.turns import NO_POLICY
 from poise.loop.wiring import Part, Setup
 from poise.ros.diagnostics import Diagnostics
@@ -93,7 +94,7 @@ class ManagedNode(LifecycleNodeMixin, ComponentNode):
     def close(self) -> None:
         """Leave the robot safe, and release the component."""
         try:
-            self._latch("the plant was shut down")
+            self._latch(SHUT_DOWN)
             if Arm in self._part.inputs:
                 self.disarm()
             while self.component.busy:
