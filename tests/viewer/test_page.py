@@ -16,7 +16,8 @@ from websockets.exceptions import InvalidStatus
 
 from browsing import PATIENCE, Browser, open_socket
 from poise.core.errors import InputError
-from poise.core.messages import PoseGoal, Status
+from poise.core.messages import PoseGoal, Status, Stop
+from poise.loop.lockstep import Lockstep
 from poise.loop.wiring import Setup
 from poise.model.tree import Link, Shape
 from poise.tasks.task import load_task
@@ -24,6 +25,7 @@ from poise.viewer.address import listen, url_of
 from poise.viewer.frames import Frame
 from poise.viewer.page import Page
 from poise.viewer.shapes import picture_of
+from poise.viewer.watcher import Watcher
 from urdf_text import joint, link, write_robot
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -60,7 +62,7 @@ def next_touches(page):
 
 def settle(page, browser):
     """Return once the page has handled all that the browser has sent."""
-    marker, label = page.server.gui.add_checkbox(name := str(time.monotonic()), False), name
+    marker = page.server.gui.add_checkbox(label := str(time.monotonic()), False)
     browser.set(label, True)
     while not marker.value:
         time.sleep(0.01)
@@ -140,6 +142,30 @@ def test_markup_stays_text_and_a_bad_mesh_costs_only_its_picture(serve, tmp_path
     browser.send("SceneNodeDragMessage", phase="end", **drag)
     settle(page, browser)
     assert page.touches() == []
+
+
+def test_a_refusal_is_told_and_the_guard_is_shown_without_an_estimator(serve):
+    task = load_task("pendulum_swingup")
+    page, browser, _ = serve(task, "simulated")
+    browser.wait_for(lambda: "/goal" in browser.positions)
+    # The end of the upright pole, which is 0.5 m long and has a ball there.
+    assert browser.positions["/goal"] == pytest.approx([0, 0, 0.55], abs=0.05)
+    watcher = Watcher(page, Setup(task))
+    with Lockstep(Setup(task)) as loop:
+        loop.step()
+        sent = loop.step([Stop("the door opened")])
+        browser.drag_goal([0.5, 0.0, 0.0])
+        settle(page, browser)
+        watcher.pass_on(loop)
+        for message in sent:
+            watcher.see(message)
+        watcher.show()
+        browser.wait_for(lambda: "Refused: The guard has tripped" in browser.banner)
+        del loop.components["estimator"]
+        for message in (each for _ in range(3 * round(task.rate)) for each in loop.step()):
+            watcher.see(message)
+    browser.wait_for(lambda: "The picture is old" in browser.banner)
+    assert "Guard: tripped" in browser.banner
 
 
 @pytest.mark.parametrize("suffix", ["stl", "obj", "dae"])

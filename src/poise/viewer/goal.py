@@ -46,7 +46,7 @@ class Goal:
             box = server.gui.add_checkbox(
                 "Move the real robot", False, hint="Lets you drag its goal."
             )
-            box.on_update(lambda _: setattr(handle, "visible", box.value))
+            box.on_update(self._unlock)
 
     def show(self, target: JointTarget | PoseTarget) -> None:
         self._target, handle = target, self._handle
@@ -64,6 +64,10 @@ class Goal:
         if isinstance(target, PoseTarget):
             return [PoseGoal(xyz, np.roll(wxyz, -1) if _has_rotation(target) else None)]
         return [JointGoal(tuple(self._robot.driven_names), self._nearest(target, xyz))]
+
+    async def _unlock(self, event: viser.GuiEvent[viser.GuiCheckboxHandle]) -> None:
+        assert self._handle is not None
+        self._handle.visible = event.target.value
 
     async def _drag(self, event: viser.TransformControlsEvent) -> None:
         handle, self._dragging = event.target, event.phase != "end"

@@ -47,6 +47,7 @@ class Banner:
 class Plots:
     def __init__(self, gui: viser.GuiApi, robot: Robot) -> None:
         self._limit, self._drawn_at = robot.effort_limit, -math.inf
+        self._began = math.inf
         self._rows: deque[tuple[float, Array, Array, Array]] = deque(maxlen=_MOST_SAMPLES)
         self._plots = [
             add_plot(gui, "From the goal", "s", ["m", "rad"]),
@@ -57,7 +58,10 @@ class Plots:
     def show(self, frame: Frame) -> None:
         if (status := frame.status) is None:
             return
-        rows, t = self._rows, frame.stamp - status.stamp + status.elapsed
+        # A robot that has not been let go has no elapsed time, but may be moved by hand.
+        began = status.stamp - status.elapsed
+        self._began = began if status.elapsed else min(self._began, began)
+        rows, t = self._rows, frame.stamp - self._began
         if rows and t < rows[-1][0] - 2 * _REDRAW:
             rows.clear()
         if rows and t <= rows[-1][0]:

@@ -8,6 +8,7 @@ import trimesh
 from trimesh.visual import ColorVisuals, TextureVisuals
 from trimesh.visual.material import PBRMaterial
 
+from poise.core.arrays import Array
 from poise.model.tree import Link, Shape, Tree
 
 _GREY = (0.72, 0.74, 0.78, 1.0)
@@ -17,15 +18,17 @@ _CREASE = 0.6
 
 def picture_of(link: Link) -> bytes | None:
     """Return the link's visuals as a GLB file, or else its collision shapes, or else None."""
-    for shapes in (link.visuals, link.collisions):
-        meshes = []
-        for shape in shapes:
-            # Each format's reader has errors of its own, and a bad mesh costs only its picture.
-            with suppress(Exception):
-                meshes += list(_meshes(shape))
-        if meshes:
-            return _glb(meshes)
-    return None
+    return _glb(meshes) if (meshes := _drawn(link)) else None
+
+
+def tip_of(link: Link) -> Array:
+    """Return where the link's picture ends, on the line from its origin through its centre."""
+    meshes, center = _drawn(link), link.center
+    if not (meshes and center.any()):
+        return 2 * center
+    return (
+        center * max(float((mesh.vertices @ center).max()) for mesh in meshes) / (center @ center)
+    )
 
 
 def rods_of(link: Link, tree: Tree, radius: float) -> bytes | None:
@@ -37,6 +40,16 @@ def rods_of(link: Link, tree: Tree, radius: float) -> bytes | None:
         if np.linalg.norm(end) > radius
     ]
     return _glb([_painted(rod, _GREY) for rod in rods]) if rods else None
+
+
+def _drawn(link: Link) -> list[trimesh.Trimesh]:
+    meshes: list[trimesh.Trimesh] = []
+    for shapes in (link.visuals, link.collisions):
+        for shape in () if meshes else shapes:
+            # Each format's reader has errors of its own, and a bad mesh costs only its picture.
+            with suppress(Exception):
+                meshes += list(_meshes(shape))
+    return meshes
 
 
 def _meshes(shape: Shape) -> Iterator[trimesh.Trimesh]:

@@ -12,7 +12,7 @@ from poise.model.envelope import size_of
 from poise.model.tree import Tree
 from poise.plants.settings import read_scene
 from poise.viewer.frames import Frame, end_of
-from poise.viewer.shapes import picture_of, rods_of
+from poise.viewer.shapes import picture_of, rods_of, tip_of
 
 _BLUE = (30, 130, 255)
 
@@ -23,7 +23,7 @@ class Stage:
     def __init__(self, server: viser.ViserServer, setup: Setup, simulated: bool) -> None:
         task, self._scene = setup.task, server.scene
         self._robot, self._frame = task.robot, task.frame
-        self._tip = 2 * task.robot.tree.links[task.frame].center
+        self._tip = tip_of(task.robot.tree.links[task.frame])
         self.size = size_of(task.robot)
         self._bodies, places = lump(task.robot.tree)
         self._joints: list[viser.FrameHandle] = []
@@ -57,8 +57,8 @@ class Stage:
     def point(self, q: Array, target: object) -> Array:
         """Return the place that stands for the robot at `q`, on its way to `target`.
 
-        For a pose that is the goal frame. Otherwise it is the end of that link, taken to be twice
-        as far out as its centre of mass: a pole's frame lies on its hinge.
+        For a pose that is the goal frame. Otherwise it is the end of that link, as a pole's frame
+        lies on its hinge.
         """
         pose = self._robot.frame_pose(q, self._frame)
         return pose[:3, 3] + (0 if isinstance(target, PoseTarget) else pose[:3, :3] @ self._tip)

@@ -59,6 +59,10 @@ class Watcher:
                 self._target = message.target
             case Status():
                 self._status = message
+                # A guard outlives the estimator.
+                if self._estimate and message.stamp > self._estimate.stamp + _LONGEST_GAP:
+                    self._say("The picture is old: the estimates have stopped.")
+                    self.show()
 
     def show(self) -> None:
         """Show the newest of what was seen."""
@@ -75,7 +79,7 @@ class Watcher:
 
     def refused(self, reason: str) -> None:
         """Tell the user why the loop did not take a touch."""
-        self._note, self._noted_at = f"Refused: {reason}", time.monotonic()
+        self._say(f"Refused: {reason}")
 
     def pass_on(self, loop: Lockstep) -> None:
         """Give `loop` what users have asked for, between two of its periods."""
@@ -87,3 +91,6 @@ class Watcher:
                 loop.send([touch])
             except InputError as error:
                 self.refused(str(error))
+
+    def _say(self, note: str) -> None:
+        self._note, self._noted_at = note, time.monotonic()
