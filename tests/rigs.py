@@ -43,6 +43,12 @@ class Rigged(Lockstep):
     def ask(self, *messages):
         self._keep(self.send(messages))
 
+    def stall(self, periods):
+        """Let time pass in which no part runs."""
+        for _ in range(periods):
+            next(self._ticks)
+        self.bench.now += periods / self.task.rate
+
     def arm(self):
         self.run(0.3)
         self.ask(Arm(True))

@@ -162,6 +162,14 @@ def test_motors_that_do_not_come_on_trip_the_guard():
         assert not rig.plant.busy
 
 
+def test_a_driver_may_take_its_time_to_enable_the_motors():
+    with Rigged("cartpole_swingup", safe_action="damp") as rig:
+        rig.arm().stall(10)
+        rig.bench.write(np.zeros(1))
+        rig.ask(next(message for message in rig.sent[::-1] if isinstance(message, Command)))
+        assert rig.finish().verdict == "success"
+
+
 def test_a_goal_waits_for_arming_but_a_trajectory_is_refused():
     with Rigged("arm_reach") as rig:
         rig.run(0.1)

@@ -13,8 +13,8 @@ from poise.tasks.drivers import connect
 from poise.tasks.task import Task
 
 _SLOWEST_RATE = 60.0
-# Seconds that motors get to come on.
-_SWITCHING = 1.0
+# Seconds that a driver's `enable` may take, and that the motors get to come on after it.
+_LONGEST_CALL, _SWITCHING = 3.0, 1.0
 
 
 def beats_of(task: Task) -> int:
@@ -87,6 +87,11 @@ class Motors:
             self.disable()
             raise InputError(_described(error)) from None
         self.on, self._enabled_at, self._written_at, self._effort = True, t, t, effort
+
+    def excuse(self, t: float) -> None:
+        """Count from `t` on, as the driver's `enable` may have kept the process waiting."""
+        if t - self._enabled_at < _LONGEST_CALL:
+            self._enabled_at = self._written_at = t
 
     def write(self, t: float, effort: Array) -> None:
         self._written_at, self._effort = t, effort

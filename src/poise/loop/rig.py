@@ -33,6 +33,7 @@ class Rig(Readout):
         self._slow = slow[self._driven] + _DEVIATIONS * task.velocity_noise
         self._armed, self._off_by = False, math.inf
         self._offer: Command | None = None
+        self._enabled_at, self._just_enabled = -math.inf, False
         super().__init__(task, target)
 
     @property
@@ -48,6 +49,11 @@ class Rig(Readout):
     def tick(self, t: float) -> Sequence[Message]:
         motors, guard, was_ready = self._motors, self._guard, self._motors.ready
         messages = self._measure(t)
+        if self._just_enabled and self._armed and self._offer is not None:
+            # No measurement went out meanwhile, so no command could have been made.
+            motors.excuse(t)
+            guard.accept(t, Command(t, self._offer.effort))
+        self._just_enabled = False
         if motors.fault:
             guard.trip(motors.fault)
         motors.doubts_home |= bool(self._observer.fault)
@@ -65,7 +71,7 @@ class Rig(Readout):
         if isinstance(message, Command):
             self._offer = message
             self._latency.add(t - message.stamp)
-            if not self._armed:
+            if not self._armed or self._just_enabled or message.stamp <= self._enabled_at:
                 return ()
             self._guard.accept(t, message)
             return self._act(t)
@@ -83,7 +89,7 @@ class Rig(Readout):
 
     def health(self) -> Health:
         health = super().health()
-        return health if self._armed else replace(health, warning="Not armed")
+        return health if self._armed or health.error else replace(health, warning="Not armed")
 
     def _arm(self, t: float) -> Sequence[Message]:
         guard, motors = self._guard, self._motors
@@ -116,6 +122,7 @@ class Rig(Readout):
         except InputError:
             self._guard.release()
             raise
+        self._enabled_at, self._just_enabled = t, True
 
     def _begin(self, t: float) -> None:
         self._guard.ease_in(t)
