@@ -56,6 +56,23 @@ def test_the_task_names_the_schema_and_obeys_it(poise):
     jsonschema.validate(YAML(typ="safe").load(text), json.loads(PUBLISHED.read_text()))
 
 
+@pytest.mark.parametrize(
+    ("robot", "override", "kind"),
+    [
+        ("cartpole", "goal.spread.slider=0.1", "position"),
+        ("arm", "goal.spread=[0.1, 0, 0]", "xyz"),
+        ("arm", "goal.position.joint1=1", "position"),
+        ("arm", "goal.frame=link4", "xyz"),
+        ("arm", "start.position.joint1=2", "xyz"),
+    ],
+)
+def test_what_is_set_is_kept_and_the_rest_suits_it(poise, robot, override, kind):
+    assert poise("init", robot, "--out", "task.yaml", "--set", override)[0] == 0
+    task = load_task("task.yaml")
+    assert task.settings == load_task("task.yaml", [override]).settings
+    assert getattr(task.settings.goal, kind) and examine(task, 0) == []
+
+
 def test_nothing_is_overwritten(poise):
     Path("mine.yaml").write_text("mine")
     Path("link.yaml").symlink_to("absent")

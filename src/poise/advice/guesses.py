@@ -28,6 +28,11 @@ _REAL = "Correct it for hardware."
 def complete_robot(draft: Draft, *, fixed_base: bool) -> None:
     """Add to the draft's `robot` block until it describes a robot that can be controlled."""
     tree = _as_drafted(draft)
+    if all(joint.kind == "fixed" for joint in tree.joints):
+        raise InputError(
+            f"{tree.path}: no joint can move. Poise controls the joints of a robot with a fixed "
+            "base, and not a floating base such as a drone's."
+        )
     if not fixed_base and (feet := Anatomy(tree).feet()):
         raise InputError(
             f"{tree.path}: this looks like a floating-base robot, which walks, rolls or flies on "

@@ -7,7 +7,7 @@ from poise.advice.balance import balanced, passive_of
 from poise.advice.draft import Draft
 from poise.advice.finding import effort_unit, listed
 from poise.core.arrays import Array
-from poise.core.errors import InputError
+from poise.core.errors import InputError, located
 from poise.model.envelope import random_positions, size_of
 from poise.model.robot import Robot
 from poise.tasks.ends import neutral
@@ -50,9 +50,10 @@ def choose_goal(draft: Draft, robot: Robot, start: Array, seed: int) -> None:
     strain = np.maximum(_strain(robot, qs), _strain(robot, (qs + start) / 2))
     distance = np.linalg.norm(robot.difference(qs, start) / _unit(robot), axis=1)
     end = qs[np.lexsort([-distance.round(1), strain.round(1)])[0]]
-    here, there = (robot.frame_pose(q, frame)[:3, 3] for q in (start, end))
+    with located("goal.frame"):
+        here, there = (robot.frame_pose(q, frame)[:3, 3] for q in (start, end))
     is_arm = robot.n == robot.m >= _JOINTS_FOR_A_POINT
-    if not (goal or (is_arm and np.linalg.norm(there - here) > _LEAST_MOVE)):
+    if not (draft.wants_pose or (is_arm and np.linalg.norm(there - here) > _LEAST_MOVE)):
         why = "An example, in rad or m. Passive joints must be in balance there."
         draft.assume("goal", "position", _by_name(robot, end), why)
         return

@@ -40,13 +40,13 @@ def first_task(
         choose_start(draft, robot)
         start = start_of(_without_goal(draft).start, robot)
         choose_goal(draft, robot, start, seed)
-        task = Task(validated(draft.data, TaskSettings), out)
+        rate = Task(validated(draft.data, TaskSettings), out).rate
     except InputError as error:
         if "robot." not in str(error).removeprefix(str(path)):
             raise
         raise InputError(f"{error} Give such a key as --set robot.KEY=VALUE.") from None
     if "sensors" not in given.model_fields_set:
-        text = f"Positions and velocities come at {task.rate:g} Hz, with no noise or delay."
+        text = f"Positions and velocities come at {rate:g} Hz, with no noise or delay."
         draft.assumptions.append(("sensors", text))
     draft.data["robot"]["urdf"] = _address(urdf, path, out.parent.resolve())
     return draft
@@ -55,8 +55,9 @@ def first_task(
 def _without_goal(draft: Draft) -> TaskSettings:
     """Return the draft as checked settings, with a stand-in for what its goal still lacks."""
     goal: Any = draft.data.get("goal", {})
-    if isinstance(goal, dict) and "position" not in goal:
-        goal = {"frame": "", "xyz": [0, 0, 0]} | goal
+    if isinstance(goal, dict):
+        posed = draft.wants_pose or isinstance(goal.get("spread"), list)
+        goal = ({"frame": "", "xyz": [0, 0, 0]} if posed else {"position": {"": 0}}) | goal
     return validated(draft.data | {"goal": goal}, TaskSettings)
 
 
