@@ -3,9 +3,8 @@
     M(q)·a + b(q, v) + C(v)·v = τ
 
 M is the mass matrix with the armature, b holds gravity, the velocity products and any fitted
-residual, and C is the diagonal that makes C(v)·v the friction effort. One recursive Newton-Euler
-pass (Featherstone, Rigid Body Dynamics Algorithms, chapter 5) gives M·a + b, and CasADi
-differentiates it for the rest.
+residual, and C is the diagonal that makes C(v)·v the friction effort. `recursions` gives M·a + b
+and M, and CasADi differentiates the first.
 """
 
 import math
@@ -13,15 +12,15 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import casadi as ca
-import numpy as np
 
 from poise.compiler.graph import symbols
 from poise.compiler.parameters import Parameters
 from poise.core.arrays import Expression
-from poise.model.bodies import ROOT, Body, lump
+from poise.model.bodies import ROOT, lump
 from poise.model.dynamics import Dynamics, solve
-from poise.model.inertials import ENTRIES, inertials_of
-from poise.model.tree import GRAVITY, Joint, Tree
+from poise.model.inertials import inertials_of
+from poise.model.recursions import composite_mass, newton_euler, placement
+from poise.model.tree import Joint, Tree
 
 
 @dataclass(frozen=True)
@@ -124,7 +123,7 @@ class Equations(Dynamics):
         position, rotation = ca.SX(pose[:3, 3]), ca.SX(pose[:3, :3])
         while index != ROOT:
             body = self._bodies[index]
-            shift, turn = _placement(body, q)
+            shift, turn = placement(body, q)
             position, rotation, index = shift + turn @ position, turn @ rotation, body.parent
         return position, rotation
 
@@ -132,54 +131,16 @@ class Equations(Dynamics):
     def _functions(self) -> tuple[ca.Function, ca.Function, ca.Function]:
         n, p = self.size, self.parameters
         q, v, a = symbols(n), symbols(n), symbols(n)
-        effort = self._newton_euler(q, v, a, GRAVITY)
+        effort = newton_euler(self._bodies, self._p, q, v, a)
         for i, joint in enumerate(self._moving):
             effort[i] += self._p["residual"][i, :] @ residual_terms(joint, q[i], v[i])
-        mass = ca.jacobian(self._newton_euler(q, ca.SX.zeros(n), a, 0.0), a)
+        # Reverse mode takes a sixth fewer operations, which CasADi's own choice does not see.
+        slopes = ca.jacobian(effort, ca.vertcat(q, v), {"allow_forward": False})
         return (
             ca.Function("effort", [q, v, a, p], [effort]),
-            ca.Function("slopes", [q, v, a, p], [ca.jacobian(effort, ca.vertcat(q, v))]),
-            ca.Function("mass", [q, p], [ca.triu2symm(ca.triu(mass))]),
+            ca.Function("slopes", [q, v, a, p], [slopes]),
+            ca.Function("mass", [q, p], [composite_mass(self._bodies, self._p, q)]),
         )
-
-    def _newton_euler(
-        self, q: Expression, v: Expression, a: Expression, gravity: float
-    ) -> Expression:
-        """Each body's ω, α and origin's acceleration go outwards, and its wrench comes back."""
-        zero, p = ca.SX.zeros(3), self._p
-        # Accelerating the base upwards gives every body its weight.
-        motions = {ROOT: (zero, zero, ca.SX([0.0, 0.0, gravity]))}
-        placements = [_placement(body, q) for body in self._bodies]
-        forces, torques = [], []
-        for i, (body, (shift, turn)) in enumerate(zip(self._bodies, placements, strict=True)):
-            omega, alpha, linear = motions[body.parent]
-            linear = linear + ca.cross(alpha, shift) + ca.cross(omega, ca.cross(omega, shift))
-            omega, alpha, linear = turn.T @ omega, turn.T @ alpha, turn.T @ linear
-            axis = ca.SX(body.multiplier * body.joint.axis)
-            speed, speedup = axis * v[body.coordinate], axis * a[body.coordinate]
-            if body.joint.kind == "prismatic":
-                linear = linear + speedup + 2 * ca.cross(omega, speed)
-            else:
-                omega, alpha = omega + speed, alpha + speedup + ca.cross(omega, speed)
-            motions[i] = omega, alpha, linear
-            moment, inertia = p["moment"][i, :].T, ca.SX.zeros(3, 3)
-            for k, (row, column) in enumerate(zip(*ENTRIES, strict=True)):
-                inertia[row, column] = inertia[column, row] = p["inertia"][i, k]
-            swing = ca.cross(alpha, moment) + ca.cross(omega, ca.cross(omega, moment))
-            forces.append(p["mass"][i] * linear + swing)
-            spin = inertia @ alpha + ca.cross(omega, inertia @ omega)
-            torques.append(spin + ca.cross(moment, linear))
-        effort = ca.SX.zeros(self.size)
-        for i, body in reversed(list(enumerate(self._bodies))):
-            along = forces[i] if body.joint.kind == "prismatic" else torques[i]
-            rotor = p["armature"][i] * body.multiplier * a[body.coordinate]
-            effort[body.coordinate] += body.multiplier * (ca.dot(body.joint.axis, along) + rotor)
-            if body.parent != ROOT:
-                shift, turn = placements[i]
-                force = turn @ forces[i]
-                forces[body.parent] += force
-                torques[body.parent] += turn @ torques[i] + ca.cross(shift, force)
-        return effort
 
 
 def residual_terms(joint: Joint, q: Expression, v: Expression) -> Expression:
@@ -199,16 +160,3 @@ def rotation_error(rotation: Expression, target: Expression) -> Expression:
     return ca.if_else(
         ca.logic_and(sine < 1e-9, angle > 1), ca.SX([math.pi, 0, 0]), axis * angle / sine
     )
-
-
-def _placement(body: Body, q: Expression) -> tuple[Expression, Expression]:
-    """Return the origin and the rotation of `body` in its parent."""
-    position = body.multiplier * q[body.coordinate] + body.offset
-    shift, turn, axis = body.placement[:3, 3], body.placement[:3, :3], body.joint.axis
-    if body.joint.kind == "prismatic":
-        return ca.SX(shift) + ca.SX(turn @ axis) * position, ca.SX(turn)
-    # Rodrigues' formula, grouped so that the terms of an axis along x, y or z fold away.
-    along = np.outer(axis, axis)
-    parts = (along, np.eye(3) - along, np.cross(np.eye(3), axis))
-    fixed, even, odd = (ca.SX(turn @ part) for part in parts)
-    return ca.SX(shift), fixed + even * ca.cos(position) + odd * ca.sin(position)
