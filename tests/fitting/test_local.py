@@ -1,14 +1,15 @@
 """Per-step models, against NumPy, a known linear system and PyBullet."""
 
-import sys
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
+import gps_oracle
 import poise
 from exploring import rollout
-from poise.fitting.conditioning import FLOOR, RIDGE, Prior, condition, scale_of
+from poise.fitting.clusters import k_means
+from poise.fitting.conditioning import Prior, condition, scale_of
 from poise.fitting.local import LocalModel
 from poise.fitting.model import FittedModel
 
@@ -44,16 +45,10 @@ def test_the_compiled_regression_is_numpy_s_at_wildly_different_scales(inputs, o
     scaled = Prior(means * scale, prior * np.outer(scale, scale))
     fit = condition(rows * scale, inputs, scaled, scale)
 
-    mean = rows.mean(axis=1)
-    apart, off = rows - mean[:, None], mean - means
-    sigma = np.einsum("tni,tnj->tij", apart, apart) + prior
-    sigma = (sigma + count / (count + 1) * off[:, :, None] * off[:, None]) / (count + 1)
-    sigma += np.eye(size) * (RIDGE * sigma + FLOOR**2)
-    slopes = np.linalg.solve(sigma[:, :inputs, :inputs], sigma[:, :inputs, inputs:])
-    left = sigma[:, inputs:, inputs:] - sigma[:, inputs:, :inputs] @ slopes
+    mean, slopes, left = gps_oracle.regression(rows, inputs, means, prior, 1.0)
     z, y = scale[:inputs], scale[inputs:, None]
     np.testing.assert_allclose(fit.means / scale, mean, atol=1e-12)
-    np.testing.assert_allclose(fit.slopes * z / y, slopes.transpose(0, 2, 1), atol=1e-10)
+    np.testing.assert_allclose(fit.slopes * z / y, slopes, atol=1e-10)
     np.testing.assert_allclose(fit.covariances / y / y.T, left, atol=1e-10)
 
 
@@ -135,17 +130,22 @@ def test_a_receding_horizon_refuses_it(pendulum):
         poise.Controller(pendulum.with_robot(model.robot))
 
 
-def test_without_scikit_learn_the_error_names_the_extra(pendulum, monkeypatch):
-    monkeypatch.setitem(sys.modules, "sklearn.mixture", None)
-    with pytest.raises(poise.InputError, match=r"pip install .*\[learn\]'"):
-        poise.fit_local(pendulum.robot, linear_rollouts(5))
+def test_rows_that_are_all_alike_give_a_prior(pendulum):
+    still = poise.Transitions(np.ones((STEPS, 2)), np.ones((STEPS, 1)), np.ones((STEPS, 2)), DT)
+    assert not poise.fit_local(pendulum.robot, [still] * 5).steps.slopes.any()
 
 
-def test_a_strong_prior_is_not_misled_by_a_robot_that_is_stuck_most_of_the_time(pendulum):
-    fitter, free = poise.LocalFitter(pendulum.robot, samples=2, worth=10), STEPS // 3
-    for each in linear_rollouts(20):
-        each.xs[free:] = each.next_xs[free:] = each.next_xs[free - 1] * [1, 0]
-        fitter.add(each)
-    # Pooled with the steps in which no effort moves it, the slope would be a third of B.
-    slopes = fitter.fit().steps.slopes[free + 1 :, 1, 2]
-    np.testing.assert_allclose(slopes, B[1, 0], rtol=0.35)
+def test_k_means_finds_separate_groups():
+    random = np.random.default_rng(0)
+    groups = random.integers(6, size=300)
+    shares = k_means(10 * np.eye(6)[groups] + random.normal(size=(300, 6)), 6, seed=0)
+    np.testing.assert_array_equal(shares.T @ shares, groups[:, None] == groups)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_a_whole_iteration_agrees_with_numpy_and_scikit_learn():
+    robot = poise.load_task("cartpole_swingup").robot
+    job = gps_oracle.job(robot, steps=20, conditions=3)
+    for ours, theirs in zip(gps_oracle.with_poise(job), gps_oracle.with_numpy(job), strict=True):
+        np.testing.assert_allclose(ours.gains, theirs.gains, atol=1e-6)
+        np.testing.assert_allclose(ours.covariances, theirs.covariances, atol=1e-6)

@@ -185,7 +185,6 @@ def test_absurd_measurements_give_no_model(heavy_cart, value):
 
 
 def test_each_episode_gives_local_models_that_predict_it_and_the_loop_ignores_them():
-    pytest.importorskip("sklearn")
     task = load_task("cartpole_balance", ["sensors={position_noise: 0.001, velocity_noise: 0.001}"])
     episodes, sent, random = (
         [Episode(1.0 + k, 3, 20, 0.05) for k in range(6)],

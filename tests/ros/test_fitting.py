@@ -24,7 +24,6 @@ def run_on(client, span):
 
 
 def test_the_fitter_s_models_reach_the_loop_latecomers_and_recordings_and_outlive_it(tmp_path):
-    pytest.importorskip("sklearn")
     task = ("pendulum_swingup", "--set=simulator.mass_scale=1.5", *MARGINS)
     rest = "--parts=plant,estimator,tracker,commander,fitter"
     with up(*task, rest, "--record", tmp_path / "bag") as poise, client_of(poise) as client:

@@ -93,7 +93,7 @@ def learn(out, *options):
 
 
 def test_poise_learn_starts_the_nodes_learns_from_the_fitter_s_models_and_ends(tmp_path):
-    pytest.importorskip("sklearn")
+    pytest.importorskip("torch")
     with learn(tmp_path, "--ros", "--budget=16") as poise:
         assert poise.process.wait(PATIENCE) == 0 and not poise.survivors()
         report = json.loads(poise.stdout)

@@ -13,13 +13,11 @@ import numpy as np
 from poise.compiler.linalg import copy, exchange, symmetrise
 from poise.compiler.primitives import multiply
 from poise.compiler.routine import bind, compiled
+from poise.control.dual import TOLERANCE, search_dual
 from poise.control.riccati import Riccati, allocate, backward
 from poise.core.arrays import Array
 from poise.core.errors import InputError
 
-TOLERANCE = 0.1
-"""The divergence is within this share of its bound, unless the best controller is nearer."""
-_LEAST_ETA, _MOST_ETA, _MOST_TRIALS = 1e-12, 1e16, 60
 _ETA, _DIVERGENCE, _COST, _KEEPS_NOISE = range(4)
 
 
@@ -81,24 +79,19 @@ def improve(
         raise InputError("The controller or its dynamics are not finite, or it has no noise.")
     old_cost, attempt = float(work.report[_COST]), bind("the bounded step", _attempt, *arguments)
 
-    low, high, log_eta = math.log(_LEAST_ETA), math.log(_MOST_ETA), math.log(eta)
-    best, last = Improvement(old, 0.0, eta, old_cost, old_cost), None
-    for _ in range(_MOST_TRIALS):
-        work.report[_ETA] = math.exp(log_eta)
+    best = Improvement(old, 0.0, eta, old_cost, old_cost)
+
+    def divergence_at(eta: float) -> float:
+        nonlocal best
+        work.report[_ETA] = eta
         # Where Quu is not definite, η must rise as it must for too long a step.
         divergence = float(work.report[_DIVERGENCE]) if attempt() else math.inf
         if divergence <= (1 + TOLERANCE) * bound:
             controller = LinearGaussian(new.gains.copy(), new.covariances.copy())
-            cost = float(work.report[_COST])
-            best = Improvement(controller, divergence, math.exp(log_eta), cost, old_cost)
-        low, high = (log_eta, high) if divergence > bound else (low, log_eta)
-        if abs(divergence - bound) <= TOLERANCE * bound or high - low < 1e-3:
-            break
-        # log KL falls about linearly in log η: twice as fast for short steps.
-        miss = math.log(max(divergence, 1e-300) / bound)
-        slope = (miss - last[1]) / (log_eta - last[0]) if last else -2.0
-        guess, last = log_eta - miss / slope if slope < -1e-3 else math.nan, (log_eta, miss)
-        log_eta = guess if low < guess < high else (low + high) / 2
+            best = Improvement(controller, divergence, eta, float(work.report[_COST]), old_cost)
+        return divergence
+
+    search_dual(divergence_at, bound, eta)
     return best
 
 

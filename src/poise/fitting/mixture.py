@@ -1,12 +1,10 @@
 """A Gaussian mixture over the rows of all steps, as a prior for each step's regression."""
 
-import warnings
-
 import numpy as np
 
 from poise.core.angles import wrapped
 from poise.core.arrays import Array
-from poise.core.errors import require
+from poise.fitting.clusters import fit_clusters, k_means
 from poise.fitting.conditioning import Prior, scale_of
 
 _MOST_CLUSTERS, _LEAST_POINTS, _POINTS_AN_ENTRY = 20, 40, 4
@@ -18,24 +16,19 @@ class Mixture:
     """Fitted to `rows`, (count, entries). `circular` is 1 for each entry that is an angle."""
 
     def __init__(self, rows: Array, circular: Array, seed: int = 0, worth: float = 1.0) -> None:
-        mixture, exceptions = (require(f"sklearn.{m}", "learn") for m in ("mixture", "exceptions"))
         self._circular = circular
         # Angles are cut opposite their mean, where the fewest rows are.
-        direction = np.arctan2(np.sin(rows).mean(axis=0), np.cos(rows).mean(axis=0))
-        self._centre = np.where(circular, direction, rows.mean(axis=0))
+        self._centre, angles = rows.mean(axis=0), rows[:, circular > 0]
+        self._centre[circular > 0] = np.arctan2(np.sin(angles).sum(0), np.cos(angles).sum(0))
         offsets = self._offsets(rows, self._centre)
         self._scale = scale_of(self._centre + offsets)
         # Clusters that are trusted more must rest on more.
         points = worth * max(_LEAST_POINTS, _POINTS_AN_ENTRY * rows.shape[1])
         clusters = int(np.clip(len(rows) // points, 1, _MOST_CLUSTERS))
-        self._fit = mixture.GaussianMixture(
-            clusters, reg_covar=1e-8, max_iter=_ITERATIONS, random_state=seed
-        )
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", exceptions.ConvergenceWarning)
-            self._fit.fit(offsets / self._scale)
-        self._means = self._centre + self._scale * self._fit.means_
-        self._covariances = np.outer(self._scale, self._scale) * self._fit.covariances_
+        standard = offsets / self._scale
+        self._fit = fit_clusters(standard, k_means(standard, clusters, seed), _ITERATIONS)
+        self._means = self._centre + self._scale * self._fit.means
+        self._covariances = np.outer(self._scale, self._scale) * self._fit.covariances
 
     def prior(self, rows: Array) -> Prior:
         """Return the moments of the clusters, weighted by their share of each step's `rows`.
@@ -44,7 +37,7 @@ class Mixture:
         """
         steps, samples, size = rows.shape
         standard = self._offsets(rows, self._centre).reshape(-1, size) / self._scale
-        weights = self._fit.predict_proba(standard).reshape(steps, samples, -1).mean(axis=1)
+        weights = self._fit.shares(standard).reshape(-1, steps, samples).mean(axis=2).T
         centres = rows.mean(axis=1, keepdims=True)
         offsets = self._offsets(self._means, centres)
         offset = weights[:, None] @ offsets
