@@ -96,6 +96,13 @@ def test_a_limit_that_the_best_free_plan_passes_is_kept(sliders, limit, entry, b
     assert 0.85 * bound < plan.xs[:, entry].max() <= bound < free.xs[:, entry].max()
 
 
+def test_far_limits_do_not_slow_the_benchmark_s_descent(test_data):
+    task = poise.load_task(test_data / "tasks/panda_benchmark.yaml")
+    guess = np.tile(task.robot.gravity(task.start), (30, 1))
+    plan = poise.ILQR(task).solve(np.r_[task.start, np.zeros(7)], guess, max_iterations=5)
+    assert plan.cost < 1.001 * 1.14453 and (np.abs(plan.us) <= task.robot.effort_limit).all()
+
+
 def test_a_limit_that_cannot_be_kept_is_not_converged(sliders):
     plan = poise.ILQR(sliders("robot.effort_limit=4")).solve([8.5, 0, 20, 0])
     assert plan.status in ("stalled", "max_iterations")

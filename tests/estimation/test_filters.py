@@ -159,3 +159,9 @@ def test_the_smoother_agrees_with_filterpy_also_on_a_state_known_exactly(system)
     smoothed = poise.smooth(linear(poise.KalmanFilter, **system), YS, 0 * US)
     np.testing.assert_allclose(smoothed.xs, xs, atol=1e-11)
     np.testing.assert_allclose(smoothed.covariances, covariances, atol=1e-11)
+
+
+def test_a_sensor_with_no_channels_changes_nothing():
+    blind = poise.Sensor(np.zeros((0, 1)), np.zeros((0, 0)))
+    kalman = poise.KalmanFilter([[1]], [[1]], blind, [2], [[3]])
+    assert (kalman.update([]), kalman.x[0], kalman.covariance[0, 0]) == (0, 2, 3)

@@ -1,5 +1,6 @@
 """Small dense linear algebra for routines."""
 
+from poise.compiler.primitives import run
 from poise.compiler.routine import compiled
 from poise.core.arrays import Array
 
@@ -49,3 +50,13 @@ def invert(table: Array) -> bool:
     for p in range(table.shape[0]):
         definite = definite and exchange(table, p)
     return definite
+
+
+@compiled
+def invert_sized(kernel: int, table: Array, offset: int) -> bool:
+    """Do as `invert` does to the square from column `offset` on, by `Writer.exchange`'s code."""
+    for p in range(table.shape[0]):
+        if not table[p, offset + p] > 0.0:
+            return False
+        run(kernel, p, (table,))
+    return True

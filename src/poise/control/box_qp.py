@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from poise.compiler.linalg import invert_sized
 from poise.compiler.primitives import run
 from poise.compiler.routine import compiled
 from poise.compiler.sized import Writer, padded, sized
@@ -18,12 +19,14 @@ class BoxQP(NamedTuple):
     sides: Array
     """Result: −1, 0 or 1 for an entry on its lower bound, free, or on its upper bound."""
     k: Array
+    near: Array
+    """One number. A bound counts only if `center` has come this share of the way to it from 0."""
 
 
 def allocate_box_qp(nx: int, m: int) -> BoxQP:
     table = padded(m, nx + 1 + m)
     kernel = sized("the box QP", Writer.exchange, table, offset=nx + 1)
-    return BoxQP(kernel, nx, table, np.zeros(m), np.zeros(m))
+    return BoxQP(kernel, nx, table, np.zeros(m), np.zeros(m), np.array([-np.inf]))
 
 
 @compiled
@@ -33,12 +36,11 @@ def solve_box_qp(work: BoxQP, center: Array, limit: Array) -> bool:
     On return the table begins with [∂k/∂x | k]. Each round mends the first entry that is wrong, a
     rule that cannot cycle (Murty's); the cap on rounds is for rounding errors.
     """
-    kernel, nx, table, sides, k = work
+    kernel, nx, table, sides, k, near = work
     m, clamped = len(k), 0
+    if not invert_sized(kernel, table, nx + 1):
+        return False
     for i in range(m):
-        if not table[i, nx + 1 + i] > 0.0:
-            return False
-        run(kernel, i, (table,))
         sides[i] = 0.0
     for _ in range(10 * m * m):
         wrong, side = -1, 0.0
@@ -51,7 +53,9 @@ def solve_box_qp(work: BoxQP, center: Array, limit: Array) -> bool:
             if sides[i] == 0.0:
                 k[i] = value
                 if abs(center[i] + value) > limit[i]:
-                    wrong, side = i, 1.0 if center[i] + value > 0.0 else -1.0
+                    passed = 1.0 if center[i] + value > 0.0 else -1.0
+                    if passed * center[i] >= near[0] * limit[i]:
+                        wrong, side = i, passed
             else:
                 k[i] = sides[i] * limit[i] - center[i]
                 if value * sides[i] > 0.0:

@@ -2,6 +2,11 @@
 
 Limits on the state are an augmented Lagrangian: a penalty of stiffness ρ on the distance past a
 limit, shifted by a multiplier that grows until the limit holds.
+
+The backward pass bounds each effort as if the state did not change. Far from the optimum that
+clamps, and so takes the feedback from, many efforts that the step would never bring to a limit.
+A bold descent heeds only the limits that the plan is near, until a step has to be short, and takes
+half of a step where that gains more. On an arm that halves the number of steps.
 """
 
 import math
@@ -11,6 +16,7 @@ from poise.compiler.primitives import run
 from poise.compiler.routine import compiled
 from poise.control.riccati import Riccati, backward
 from poise.control.rollouts import (
+    BOLD,
     COST,
     FIRST_STIFFNESS,
     ITERATIONS,
@@ -24,6 +30,7 @@ from poise.control.rollouts import (
     restart,
     roll_out,
 )
+from poise.core.arrays import Array
 from poise.core.messages import PlanStatus
 
 STATUSES: tuple[PlanStatus, ...] = ("converged", "max_iterations", "stalled", "failed")
@@ -36,6 +43,7 @@ _STIFFENING = 5.0
 # In units of the limit's scale; less than the margin that the planner keeps.
 _ALLOWED_VIOLATION = 1e-3
 _LOOSENESS = 0.01
+_NEAR, _SHORT = 0.9, 0.2
 
 
 @compiled
@@ -75,13 +83,17 @@ def descend(work: Work, riccati: Riccati) -> int:
 def _minimise(work: Work, riccati: Riccati, merit: float, negligible: float) -> int:
     plan, report, most = work.plan, work.report, work.options[MOST_ITERATIONS]
     steps, damping, moved = len(plan.us), 0.0, True
+    bold = work.options[BOLD] > 0.0
     while damping <= _MOST_DAMPING:
         if moved:
             inputs = (plan.xs, plan.us, work.x_references, work.u_references, work.multipliers)
             model = (work.table, work.parameters, work.stiffness)
             run(work.expansion_kernel, steps, inputs + model + (riccati.dynamics, riccati.costs))
         moved = False
-        if not backward(riccati, plan.us, work.limit, damping):
+        riccati.qp.near[0] = _NEAR if bold else -math.inf
+        definite = backward(riccati, plan.us, work.limit, damping)
+        riccati.qp.near[0] = -math.inf
+        if not definite:
             if damping * 10.0 > _MOST_DAMPING:
                 return _FAILED
             damping = max(10.0 * damping, _LEAST_DAMPING)
@@ -96,26 +108,40 @@ def _minimise(work: Work, riccati: Riccati, merit: float, negligible: float) -> 
         if report[ITERATIONS] >= most:
             return _MAX_ITERATIONS
 
-        step, lane = 1.0, 0
-        for i in range(_LINE_SEARCH_STEPS):
-            lane = i % len(work.fan.steps)
-            if lane == 0:
-                roll_out(work, riccati.gains, step)
-            tried = judge(work, lane)
-            if tried - merit < _SUFFICIENT_DECREASE * step * (slope + step * bend):
-                merit, moved = tried, True
-                break
-            step *= 0.5
-        if moved:
-            accept(work, lane)
+        step, lowered = _search_line(work, riccati.gains, merit, slope, bend)
+        if step > 0.0:
+            merit, moved = lowered, True
             report[ITERATIONS] += 1.0
             if report[ITERATIONS] >= most:
                 return _MAX_ITERATIONS
+        bold = bold and step > _SHORT
         if step >= 0.5:
             damping = 0.1 * damping if damping > _LEAST_DAMPING else 0.0
         elif step < 0.1:
             damping = max(10.0 * damping, _LEAST_DAMPING)
     return _STALLED
+
+
+@compiled
+def _search_line(
+    work: Work, gains: Array, merit: float, slope: float, bend: float
+) -> tuple[float, float]:
+    """Halve the step until it gains enough, and accept it. Return it, and the plan's merit."""
+    step, lanes = 1.0, len(work.fan.steps)
+    for i in range(_LINE_SEARCH_STEPS):
+        lane = i % lanes
+        if lane == 0:
+            roll_out(work, gains, step)
+        tried = judge(work, lane)
+        if tried - merit < _SUFFICIENT_DECREASE * step * (slope + step * bend):
+            # Only its half is looked at, as every processor has that in the same rollout.
+            if work.options[BOLD] and lane % 2 == 0 and judge(work, lane + 1) < tried:
+                lane, step = lane + 1, 0.5 * step
+            tried = judge(work, lane)
+            accept(work, lane)
+            return step, tried
+        step *= 0.5
+    return 0.0, merit
 
 
 @compiled

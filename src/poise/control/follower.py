@@ -7,7 +7,7 @@ import numpy as np
 
 from poise.compiler.routine import bind, compiled
 from poise.core.angles import wrapped
-from poise.core.arrays import Array
+from poise.core.arrays import Array, is_finite
 from poise.core.errors import InputError
 from poise.core.messages import Plan
 from poise.model.robot import Robot
@@ -21,6 +21,7 @@ class Follower:
     def __init__(self, robot: Robot, horizon: int) -> None:
         nx, m = 2 * robot.n, robot.m
         self._plan = np.zeros((horizon + 1, nx)), np.zeros((horizon, m)), np.zeros((horizon, m, nx))
+        self._shapes = [array.shape for array in self._plan]
         self._stamp, self._times = 0.0, np.ones(3)
         self._x, self._u = np.zeros(nx), np.zeros(m)
         now = np.zeros((1, nx)), np.zeros((1, m)), np.zeros((1, m, nx))
@@ -30,11 +31,11 @@ class Follower:
     def check(self, plan: Plan) -> None:
         """Raise `InputError` unless `plan` can be followed."""
         arrays = (plan.xs, plan.us, plan.gains)
-        shapes, wanted = [array.shape for array in arrays], [array.shape for array in self._plan]
+        shapes, wanted = [plan.xs.shape, plan.us.shape, plan.gains.shape], self._shapes
         if shapes != wanted:
             raise InputError(f"The plan's shapes are {shapes}, and this task's are {wanted}.")
-        total = plan.stamp + plan.dt + sum(float(array.sum()) for array in arrays)
-        if plan.status == "failed" or not math.isfinite(total) or plan.dt <= 0:
+        finite = math.isfinite(plan.stamp + plan.dt) and all(map(is_finite, arrays))
+        if plan.status == "failed" or not finite or plan.dt <= 0:
             raise InputError("The plan has failed, or holds numbers that are not finite.")
 
     def load(self, plan: Plan) -> None:

@@ -43,7 +43,7 @@ class ILQR:
         problem, solver = self._problem, self._solver
         if not max_iterations >= 0:
             raise InputError(f"max_iterations must be at least 0, not {max_iterations}.")
-        solver.start_at(checked("x0", x0, (2 * problem.robot.n,)))
+        solver.start_at(checked("x0", x0, (2 * problem.robot.n,)), lazily=True)
         if us is not None:
             solver.guess(checked("us", us, (problem.horizon, problem.robot.m)))
         elif (steps := problem.robot.steps) is not None:
@@ -53,7 +53,7 @@ class ILQR:
             find_first_plan(solver)
         else:
             solver.regulate()
-        solver.improve(max_iterations, _TOLERANCE, _ROUNDS)
+        solver.improve(max_iterations, _TOLERANCE, _ROUNDS, bold=max_iterations > 0)
         return solver.plan(0.0)
 
     def maximum_entropy(self, plan: Plan, temperature: float = 1.0) -> GaussianController:

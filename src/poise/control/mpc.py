@@ -43,6 +43,7 @@ class MPC:
         self._shift = self._follower.shifter(*solver.work.plan[:2], solver.riccati.gains)
         self._guesses = problem.strategy.guesses(problem.horizon, problem.dt)
         self._limit = solver.parameters["effort_limit"].copy()
+        self._driven = np.array(problem.robot.driven)
         self._last: Plan | None = None
         self._step = problem.robot.kernel("step", problem.integrator, self._step_graph)
         self.aim(problem.target, problem.start)
@@ -87,7 +88,8 @@ class MPC:
         """
         solver, last, stamp, x = self._solver, self._last, estimate.stamp, estimate.x
         solver.parameters["disturbance"] = estimate.disturbance
-        solver.parameters["effort_limit"] = estimate.strength * self._limit
+        np.multiply(estimate.strength, self._limit, out=solver.work.limit)
+        felt = estimate.disturbance[self._driven]
         if last is not None and estimate.held:
             last = replace(last, stamp=stamp)
             self._follower.load(last)
@@ -95,26 +97,25 @@ class MPC:
             x, stamp = self._predict(estimate, lead), stamp + lead
         if self._trajectory is not None:
             solver.follow(self._trajectory, stamp)
-        solver.start_at(x)
+        solver.start_at(x, lazily=True)
         if self.kind == "lqr":
             solver.regulate()
         else:
             if last is not None:
-                self._refine(stamp, stamp - last.stamp, x)
+                self._refine(stamp, stamp - last.stamp, x, felt)
             if last is None or solver.status == "failed":
                 find_first_plan(solver)
         if solver.status == "failed":
             return None
-        plan = solver.plan(stamp)
-        felt = plan.us + estimate.disturbance[self._problem.robot.driven]
-        self._last = replace(plan, us=felt, model_stamp=estimate.model_stamp)
+        self._last = solver.plan(stamp, estimate.model_stamp)
+        np.add(self._last.us, felt, out=self._last.us)
         self._follower.load(self._last)
         return self._last
 
-    def _refine(self, stamp: float, elapsed: float, x: Array) -> None:
+    def _refine(self, stamp: float, elapsed: float, x: Array, felt: Array) -> None:
         solver, problem = self._solver, self._problem
         self._shift(stamp)
-        solver.work.plan.us[:] -= solver.parameters["disturbance"][problem.robot.driven]
+        np.subtract(solver.work.plan.us, felt, out=solver.work.plan.us)
         multipliers = solver.work.multipliers
         kept = max(len(multipliers) - max(round(elapsed / problem.dt), 0), 0)
         multipliers[:kept] = multipliers[len(multipliers) - kept :]
@@ -129,9 +130,9 @@ class MPC:
 
     def _predict(self, estimate: Estimate, lead: float) -> Array:
         robot, x, disturbance = self._problem.robot, estimate.x, estimate.disturbance
-        u = self._follower.effort(estimate.stamp, x, lead) - disturbance[robot.driven]
+        u = self._follower.effort(estimate.stamp, x, lead) - disturbance[self._driven]
         limit = estimate.strength * robot.effort_limit
-        u = np.clip(u, -limit, limit)
+        u = np.minimum(np.maximum(u, -limit), limit)
         steps, model = math.ceil(lead / self._problem.dt - 1e-6), self._solver.parameters["model"]
         for _ in range(steps):
             (x,) = self._step(x, u, disturbance, np.array([lead / steps]), model)

@@ -11,7 +11,7 @@ from poise.compiler.routine import compiled
 from poise.core.arrays import Array
 
 # Entries of `Work.options` and of `Work.report`.
-MOST_ITERATIONS, TOLERANCE, MOST_ROUNDS, FIRST_STIFFNESS = range(4)
+MOST_ITERATIONS, TOLERANCE, MOST_ROUNDS, FIRST_STIFFNESS, BOLD = range(5)
 COST, ITERATIONS, VIOLATION = range(3)
 
 

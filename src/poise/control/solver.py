@@ -60,7 +60,7 @@ class Solver:
             stiffness=np.ones(1),
             limit=p["effort_limit"],
             unit=problem.envelope.unit,
-            options=np.zeros(4),
+            options=np.zeros(5),
             report=np.zeros(3),
         )
         self.status: PlanStatus = "failed"
@@ -72,6 +72,7 @@ class Solver:
         references, shared = (work.x_references, work.u_references), (p.values, work.stiffness)
         self._guide = np.zeros((steps, 3, n))
         self._prepare = [strategy.referencer(robot, self._x0, p, self._guide, *references)]
+        self._prepared, self._refers = True, any("reference" in term.key for term in terms)
         if not problem.terms and isinstance(strategy, Reach):
             self._prepare.append(strategy.weigher(robot, self._x0, p))
         knots = (work.x_references[:-1], work.u_references)
@@ -121,10 +122,13 @@ class Solver:
             np.diff(v, axis=0) / problem.dt,
         )
 
-    def start_at(self, x0: Array) -> None:
-        """Set the first state, and the reference and weights that follow from it."""
-        self._x0[:] = x0
-        for prepare in self._prepare:
+    def start_at(self, x0: Array, *, lazily: bool = False) -> None:
+        """Set the first state, and the reference and weights that follow from it.
+
+        Done `lazily`, a reference that the cost does not read waits until `regulate` needs it.
+        """
+        self._x0[:], self._prepared = x0, self._refers or not lazily
+        for prepare in self._prepare if self._prepared else ():
             prepare()
 
     def guess(self, us: Array) -> None:
@@ -135,6 +139,8 @@ class Solver:
     def regulate(self) -> None:
         """Start again from the reference, with the gains of LQR along it."""
         work = self.work
+        if not self._prepared:
+            self.start_at(self._x0)
         self.guess(work.u_references)
         work.plan.xs[:] = work.x_references
         # So that the gains are the cost's alone, the limits' penalty is as good as off.
@@ -147,15 +153,21 @@ class Solver:
         self.status, work.report[:] = "converged" if sound else "failed", 0.0
 
     def improve(
-        self, iterations: int, tolerance: float, rounds: int, *, warm: bool = False
+        self,
+        iterations: int,
+        tolerance: float,
+        rounds: int,
+        *,
+        warm: bool = False,
+        bold: bool = False,
     ) -> None:
         """Take at most `iterations` steps, in at most `rounds` of tightening the state's limits.
 
         It stops once a step promises less than `tolerance` times the cost. A `warm` guess
-        already keeps the limits.
+        already keeps the limits. `descent` says what it is to be `bold`.
         """
         stiffness = _WARM_STIFFNESS if warm else _COLD_STIFFNESS
-        self.work.options[:] = iterations, tolerance, rounds * self._limited, stiffness
+        self.work.options[:] = iterations, tolerance, rounds * self._limited, stiffness, bold
         self.status = descent.STATUSES[self._descend()]
 
     def hand_to_regulator(self, knot: int) -> None:
@@ -165,12 +177,12 @@ class Solver:
             plan.xs[knot:], plan.us[knot:] = work.x_references[knot:], work.u_references[knot:]
             self.riccati.gains[knot:, :, :-1], work.multipliers[knot:] = self.regulator.gain, 0.0
 
-    def plan(self, stamp: float) -> Plan:
+    def plan(self, stamp: float, model_stamp: float = 0.0) -> Plan:
         """Return a copy of the trajectory."""
         plan, report = self.work.plan, self.work.report
         arrays = plan.xs.copy(), plan.us.copy(), self.riccati.gains[..., :-1].copy()
         cost, iterations = float(report[COST]), int(report[ITERATIONS])
-        return Plan(stamp, self.problem.dt, *arrays, cost, iterations, self.status)
+        return Plan(stamp, self.problem.dt, *arrays, cost, iterations, self.status, model_stamp)
 
     def _end_with_regulator(self) -> None:
         """Make a swing's default cost end with the cost to go of the regulator at the goal."""

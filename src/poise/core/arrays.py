@@ -1,5 +1,6 @@
 """The array type, and its check at the Python boundary."""
 
+import math
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,6 +12,15 @@ Array: TypeAlias = NDArray[np.float64]
 
 Expression: TypeAlias = Any
 """A CasADi `SX` matrix, or numbers that combine with one."""
+
+_SHORT = 32
+
+
+def is_finite(array: Array) -> bool:
+    """Return whether no entry is NaN or infinite, several times as fast as `all` would."""
+    if array.ndim == 1 and len(array) < _SHORT and math.isfinite(sum(array.tolist())):
+        return True
+    return np.count_nonzero(np.isfinite(array)) == array.size
 
 
 def checked(name: str, value: ArrayLike, shape: tuple[int, ...], *, finite: bool = True) -> Array:
@@ -25,6 +35,6 @@ def checked(name: str, value: ArrayLike, shape: tuple[int, ...], *, finite: bool
     ):
         expected = str(shape).replace("-1", "any")
         raise InputError(f"{name} must have shape {expected}, not {array.shape}.")
-    if finite and not np.isfinite(array).all():
+    if finite and not is_finite(array):
         raise InputError(f"{name} must be finite, but holds NaN or infinity.")
     return array

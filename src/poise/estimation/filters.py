@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from poise.compiler.routine import bind
+from poise.compiler.sized import Writer, sized
 from poise.core.arrays import checked
 from poise.core.errors import InputError
 from poise.estimation import steps
@@ -36,6 +37,7 @@ class Filter(ABC):
         H = checked("H", sensor.H, (-1, size))
         channels = len(H)
         circular = np.zeros(channels) if sensor.circular is None else sensor.circular
+        spread = np.zeros((channels, channels))
         self._belief = steps.Belief(self.x, self.covariance)
         self._step = steps.Transition(np.zeros(size), *np.zeros((4, size, size)))
         self._sensor = steps.Correction(
@@ -47,7 +49,8 @@ class Filter(ABC):
             surprised=np.zeros(channels),
             innovation=np.zeros(channels),
             surprise=np.zeros(1),
-            spread=np.zeros((channels, channels)),
+            exchange_kernel=sized("the filter's gain", Writer.exchange, spread, offset=0),
+            spread=spread,
             cross=np.zeros((channels, size)),
             gain=np.zeros((channels, size)),
             keep=np.zeros((size, size)),
@@ -116,7 +119,8 @@ class ExtendedKalmanFilter(Filter):
 
     def predict(self, u: ArrayLike = (), dt: float = 1.0) -> None:
         count = self._process.steps(_positive(dt))
-        self._u[:], self._timing[:] = checked("u", u, self._u.shape), (dt / count, count)
+        self._u[:] = checked("u", u, self._u.shape)
+        self._timing[0], self._timing[1] = dt / count, count
         self._propagate()
 
 

@@ -72,7 +72,8 @@ class Observer:
         self._first = np.full((2, n), np.nan)
         self._time: float | None = None
         self._stamp, self._released, self._applied_at = -math.inf, math.inf, 0.0
-        self._z, self._u, self._h = np.zeros((2, size)), np.zeros(robot.m), np.zeros(1)
+        self._z, self._u, self._h = (np.zeros(size), np.zeros(size)), np.zeros(robot.m), np.zeros(1)
+        self._driven, self._full = np.array(robot.driven), np.ones(robot.m)
         parameters, self._model_stamp = self._process.parameters, 0.0
         self._model = parameters[len(parameters) - len(robot.parameters.values) :]
         self._next_model: tuple[float, Array] | None = None
@@ -184,17 +185,19 @@ class Observer:
             for _ in range(count):
                 self._step()
                 z[:] = z_next
-        disturbance, strength = np.zeros(n), np.ones(m)
-        disturbance[self._robot.driven] = z[2 * n : 2 * n + m]
+        disturbance, strength = np.zeros(n), self._full.copy()
+        disturbance[self._driven] = z[2 * n : 2 * n + m]
         if len(z) > 2 * n + m:
-            strength = np.clip(1 + z[2 * n + m :], _WEAKEST, 1 / _WEAKEST)
-        measured_at = float(self.readings.measured_at.min())
+            strength = np.minimum(np.maximum(1 + z[2 * n + m :], _WEAKEST), 1 / _WEAKEST)
+        measured_at = min(self.readings.measured_at.tolist())
         x, held = z[: 2 * n].copy(), not self._efforts
         stamps = self._applied_at, self._model_stamp
         return Estimate(self._stamp, x, disturbance, strength, measured_at, held, *stamps)
 
     def _pieces(self, start: float, end: float) -> Iterator[tuple[Array, float]]:
         """Yield each effort that acted between two times, and for how long."""
+        if end - start <= _SHORTEST_STEP:
+            return
         for applied, following in zip_longest(self._efforts, islice(self._efforts, 1, None)):
             until = end if following is None else min(following.stamp, end)
             duration = until - max(applied.stamp, start)

@@ -26,6 +26,7 @@ class Readings:
         self._stamps = np.full(len(names), -math.inf)
         self._names: tuple[str, ...] | None = None
         self._sources = self._targets = np.zeros(0, dtype=np.intp)
+        self._blank = np.full((3, len(names)), np.nan)
         self.measured_at = np.full(len(names), -math.inf)
         """The stamp of each joint's last position."""
         self.dropped = 0
@@ -40,11 +41,11 @@ class Readings:
             self._targets = np.array([known[self._names[i]] for i in ours], dtype=np.intp)
         sources, targets, stamp = self._sources, self._targets, measurement.stamp
         fields = (measurement.position, measurement.velocity, measurement.effort)
-        if any(len(field) not in (0, len(measurement.names)) for field in fields):
+        if not {*map(len, fields)} <= {0, len(measurement.names)}:
             raise InputError("A measurement's arrays must be empty, or as long as its names.")
         if not len(targets):
             return None
-        newest = self._stamps[targets].max()
+        newest = max(self._stamps[targets].tolist())
         jumped = math.isfinite(stamp) and stamp < newest - self._jump
         if jumped:
             self._stamps[:] = self.measured_at[:] = -math.inf
@@ -54,10 +55,10 @@ class Readings:
             if not new.any() or stamp == math.inf:
                 return None
             sources, targets = sources[new], targets[new]
-        values = np.full((3, len(self._stamps)), np.nan)
-        for row, field in zip(values, fields, strict=True):
+        values = self._blank.copy()
+        for i, field in enumerate(fields):
             if len(field):
-                row[targets] = field[sources]
+                values[i][targets] = field[sources]
         self._stamps[targets] = stamp
         self.measured_at[np.isfinite(values[0])] = stamp
         return Reading(values, jumped)

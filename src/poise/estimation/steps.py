@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from poise.compiler.linalg import copy, invert, symmetrise
+from poise.compiler.linalg import copy, invert_sized, symmetrise
 from poise.compiler.primitives import multiply, run
 from poise.compiler.routine import compiled
 from poise.core.angles import wrapped
@@ -45,6 +45,7 @@ class Correction(NamedTuple):
     innovation: Array
     surprise: Array
     """Result: the mean of the squared innovations over their variances."""
+    exchange_kernel: int
     spread: Array
     cross: Array
     gain: Array
@@ -125,7 +126,7 @@ def correct(belief: Belief, sensor: Correction) -> int:
             for j in range(len(x)):
                 sensor.cross[i, j] = 0.0
     sensor.surprise[0] = surprise / max(measured, 1)
-    if not invert(spread):
+    if not invert_sized(sensor.exchange_kernel, spread, 0):
         return gated
     multiply(gain, spread, sensor.cross, None)  # Kᵀ
 

@@ -61,6 +61,8 @@ class Commander(Component):
         self._criterion = Criterion(task, lambda q: task.robot.frame_pose(q, task.frame))
         task.robot.frame_pose(task.start, task.frame)  # So that no later goal compiles it.
         self._interval = derived.dt - min(1 / task.rate, derived.dt) / 2
+        noise = 3 * task.settings.sensors.position_noise
+        self._stir = _STUCK_DISTANCE * derived.envelope.unit + noise
         self._settling = task.settings.success.hold if self._swings else _SETTLING
         self.move = Move(target)
         """The newest goal's."""
@@ -180,11 +182,7 @@ class Commander(Component):
                     self.end("failed", f"it left the path: {miss}")
         if move.gap.miss:
             self._outside_at = now
-        noise = 3 * self._task.settings.sensors.position_noise
-        if (
-            now < due
-            or (np.abs(q - self._anchor) > _STUCK_DISTANCE * derived.envelope.unit + noise).any()
-        ):
+        if now < due or np.count_nonzero(np.abs(q - self._anchor) > self._stir):
             self._anchor, self._moved_at = q, now
         stuck = not self._swings and now - self._moved_at > _STUCK_TIME / derived.bandwidth
         patience = limits.time if limits and limits.time else 2 * derived.longest_move

@@ -48,7 +48,7 @@ class Criterion:
         robot = self._robot
         if isinstance(target, PoseTarget):
             pose, (metres, radians), angle = self._pose_at(q), self._frame_tolerance, 0.0
-            distance = float(np.linalg.norm(pose[:3, 3] - target.xyz))
+            distance = math.dist(pose[:3, 3].tolist(), target.xyz.tolist())
             if target.rotation is not None:
                 chord = float(np.linalg.norm(pose[:3, :3] - target.rotation)) / math.sqrt(8)
                 angle = 2 * math.asin(min(chord, 1.0))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from poise.control.reach import Reach
-from poise.core.arrays import Array
+from poise.core.arrays import Array, is_finite
 from poise.core.errors import InputError
 from poise.core.messages import Applied, Command, Estimate, GuardState
 from poise.hardware.settings import SafeAction
@@ -87,7 +87,9 @@ class Guard:
     def accept(self, t: float, command: Command) -> None:
         """Take the command that arrived at `t`."""
         effort = command.effort
-        if effort.shape != (self._robot.m,) or not math.isfinite(effort.sum() + command.stamp):
+        if effort.shape != (self._robot.m,) or not math.isfinite(
+            sum(effort.tolist(), command.stamp)
+        ):
             self.trip("a command was not finite, or not for these joints")
         else:
             self._command = Command(min(command.stamp, t), effort, command.expected)
@@ -156,7 +158,7 @@ class Guard:
             effort = gravity if self._safe_action == "hold" else added
         else:
             effort = self._effort(t, estimate)
-        if not math.isfinite(effort.sum() + self._weights.sum()):
+        if not (is_finite(effort) and is_finite(self._weights)):
             self.trip("the estimate of the state was not finite")
             effort = gravity[:] = added[:] = np.zeros(self._robot.m)
         limit = self._robot.effort_limit

@@ -7,7 +7,7 @@ from typing import get_args
 import numpy as np
 
 from poise.control.mpc import MPC
-from poise.core.arrays import Array
+from poise.core.arrays import Array, is_finite
 from poise.core.component import Component, Health
 from poise.core.errors import InputError
 from poise.core.messages import (
@@ -104,7 +104,7 @@ class Planner(Component):
             self._keep(message)
         elif isinstance(message, ModelInUse) and message.model.stamp:
             self._keep(message.model)
-        elif isinstance(message, Estimate) and np.isfinite(message.x).all():
+        elif isinstance(message, Estimate) and is_finite(message.x):
             estimate = self._for_own_model(message)
             return () if estimate is None else self._plan(estimate)
         return ()
@@ -161,7 +161,8 @@ class Planner(Component):
         if not self._aimed:
             self._mpc.aim(self._target, estimate.x[: self._robot.n])
         self._aimed, self._plans = True, self._plans + 1
-        if (way := np.abs(self._wanted - self._weights).max()) > 0:
+        if self._wanted.tolist() != self._weights.tolist():
+            way = np.abs(self._wanted - self._weights).max()
             share = 1.0 if estimate.held else min(1.0, self._weight_step / way)
             self._weights = self._wanted - (1 - share) * (self._wanted - self._weights)
             self._mpc.reweigh(np.exp(self._weights))
