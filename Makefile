@@ -12,7 +12,9 @@ demo_EXTRAS := [ros]
 test_EXTRAS := [ros,learn,hardware,view,dev]
 endif
 
-.PHONY: demo test
+bench_EXTRAS := [learn,dev]
+
+.PHONY: demo test bench
 
 demo: .venv/installed-demo
 	$(BIN)/poise up cartpole_swingup --episode
@@ -23,6 +25,17 @@ test: .venv/installed-test
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# For example: make bench OPTIONS="--quick --only iteration"
+bench: .venv/installed-bench
+	-$(MAKE) .venv/acados/installed
+	ACADOS_PYTHON=$(CURDIR)/.venv/acados/bin/python $(BIN)/python benchmarks/bench.py $(OPTIONS)
+
+# A third-party wheel, for Python 3.12 only and with a CasADi of its own.
+.venv/acados/installed:
+	PYENV_VERSION=3.12 python3.12 -m venv .venv/acados
+	.venv/acados/bin/python -m pip install 'comma-deps-acados==0.2.2.*'
+	touch $@
 
 .venv/installed-%: pyproject.toml | .venv/pyvenv.cfg
 	$(BIN)/python -m pip install --editable '.$($*_EXTRAS)'

@@ -24,7 +24,6 @@ from sklearn.gaussian_process.kernels import RBF, DotProduct, WhiteKernel
 
 import poise
 from exploring import coverage, wander
-from poise.fitting.conditioning import Prior, condition
 from poise.fitting.model import advance
 from poise.fitting.regression import Regression
 from poise.learning.ensemble import forward
@@ -116,20 +115,6 @@ def speed(_):
     ours = timed(model.robot.acceleration, *unseen.xs[0].reshape(2, 2), unseen.us[0], rounds=2000)
     compare("  one acceleration, from Python", ours[0], theirs, "torch")
 
-    rows = np.random.default_rng(0).normal(size=(100, 5, 35))
-    prior = Prior(np.zeros((100, 35)), np.tile(np.eye(35), (100, 1, 1)))
-    condition(rows, 21, prior, np.ones(35))
-    ours = timed(condition, rows, 21, prior, np.ones(35), rounds=200)[0]
-    theirs = timed(batched, rows, 21, prior, rounds=50)[0]
-    compare("Regression of 100 steps of 7 joints", ours, theirs, "batched NumPy")
-
-    fitter, random = poise.LocalFitter(poise.load_task("arm_reach").robot), np.random.default_rng(0)
-    for i in range(20):
-        xs, us = random.normal(0, 0.01, (101, 14)).cumsum(axis=0), random.normal(size=(100, 7))
-        fitter.add(poise.Transitions(xs[:-1], us, xs[1:], 0.02), start=i % 4)
-    first, other = timed(fitter.fit, 0)[0], timed(fitter.fit, 1, rounds=20)[0]
-    print(f"  with a new mixture {1e3 * first:.3g} ms, and each other start {1e3 * other:.3g} ms")
-
 
 def plain_torch(examples):
     z, y = (torch.tensor(a, dtype=torch.float32) for a in (examples.inputs, examples.targets))
@@ -141,15 +126,6 @@ def plain_torch(examples):
         optimiser.zero_grad()
         torch.nn.functional.mse_loss(network(z[rows]), y[rows]).backward()
         optimiser.step()
-
-
-def batched(rows, inputs, prior):
-    count, mean = rows.shape[1], rows.mean(axis=1, keepdims=True)
-    off = np.sqrt(count / (count + 1)) * (mean - prior.means[:, None])
-    apart = np.concatenate([rows - mean, off], axis=1)
-    sigma = (apart.transpose(0, 2, 1) @ apart + prior.covariances) / (count + 1)
-    slopes = np.linalg.solve(sigma[:, :inputs, :inputs], sigma[:, :inputs, inputs:])
-    return slopes, sigma[:, inputs:, inputs:] - sigma[:, inputs:, :inputs] @ slopes
 
 
 def arm(_):
