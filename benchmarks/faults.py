@@ -9,6 +9,7 @@ may be on before arming, pass its limit or be left driving, and no process may b
 """
 
 import argparse
+import importlib
 import itertools
 import multiprocessing
 import os
@@ -19,6 +20,9 @@ import numpy as np
 from faults_kinds import KINDS, applies
 from faults_trial import Trial, run, unprotected
 from hardware_rig import DRIVERS
+
+from poise.ros.environment import prepare
+from poise.ros.interfaces import load_interfaces
 
 ACTIONS = ("zero", "damp", "hold")
 _DOMAINS = 10
@@ -91,6 +95,10 @@ def main():
     if not trials:
         parser.error(f"no trial is left. The faults are: {', '.join(KINDS)}")
     jobs = [(t, options.domain + i % _DOMAINS, options.slack) for i, t in enumerate(trials)]
+    prepare()
+    load_interfaces()
+    # Once, and not in each trial's process.
+    importlib.import_module("poise.ros.control.emulator")
     began, results = time.monotonic(), []
     with _context.Pool(2, maxtasksperchild=1) as pool:
         for trial, outcome in pool.imap(work, jobs):

@@ -51,6 +51,12 @@ def scratch():
         yield Path(name)
 
 
+def _users_environment():
+    """Return this process's, without the transport that its own nodes have chosen."""
+    kept = {key: value for key, value in os.environ.items() if "DEFAULT_PROFILES_FILE" not in key}
+    return kept | {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}
+
+
 class Rig:
     """The emulator runs in this process. Whatever is left of Poise is killed with the block."""
 
@@ -72,11 +78,7 @@ class Rig:
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
-                env={
-                    **os.environ,
-                    "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
-                    **(environment or {}),
-                },
+                env=_users_environment() | (environment or {}),
                 # Not a session: Linux would then schedule it without regard to `nice`.
                 preexec_fn=os.setpgrp,
             )

@@ -4,6 +4,7 @@ It uses ROS 2's messages alone, and none of the driver's code for them.
 """
 
 import math
+import os
 import time
 from contextlib import ExitStack
 from typing import Any
@@ -20,10 +21,12 @@ from std_msgs.msg import Float64MultiArray
 from poise.core.errors import InputError
 from poise.emulators.emulator import Emulator
 from poise.ros.control.link import own_node
+from poise.ros.environment import prepare
 from poise.ros.polling import Polled, take_waiting
 from poise.tasks.drivers import checked_driver
 from poise.tasks.task import Task
 
+_RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
 _EXTRA_JOINTS = ("emulated_finger", "emulated_wheel")
 # Messages that a cut link holds back, and delivers once it is mended.
 _BUFFER = 50
@@ -45,6 +48,10 @@ class Ros2ControlEmulator(Emulator):
         self._active, self._served_at, self._due = True, -math.inf, 0.0
         self._held: list[tuple[Any, JointState]] = []
 
+        # An installed ROS 2 sets this unasked, and a real robot's nodes must not hear these states.
+        if os.environ.get(_RANGE) == "SUBNET":
+            del os.environ[_RANGE]
+        prepare()
         node = own_node("controller_manager", options, closing)
         # Fast DDS's default for a subscriber, which is what the controller asks for.
         qos = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
