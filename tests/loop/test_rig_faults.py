@@ -7,11 +7,12 @@ import pytest
 
 import buses
 from poise import Controller, InputError, load_task
-from poise.core.messages import Arm, Command, JointGoal, Reset, Status, Stop
+from poise.core.messages import Adjustment, Arm, Command, JointGoal, Reset, Status, Stop
 from poise.fitting.lumped import unweighed
 from poise.loop import motors
 from poise.loop.lockstep import Lockstep
 from poise.loop.wiring import Setup
+from regulators import regulator
 from rigs import EXACT, Rigged
 
 CART, ARM = "cartpole_swingup", "arm_reach"
@@ -154,6 +155,15 @@ def test_coarse_encoders_and_stiction_trip_nothing(name, friction, quantum, velo
     with Rigged(name, told, seconds, real=real, quantum=quantum) as rig:
         assert not rig.arm().finish().halted, rig.status.reason
         assert rig.status.distance < (0.2 if name == CART else 0.005) and rig.status.angle < 0.2
+
+
+def test_a_policy_that_shakes_a_coarse_encoder_trips_nothing_nor_does_handing_back():
+    policy = regulator(load_task("pendulum_swingup"), noise=2.0)
+    real = [*EXACT, "simulator.friction=0.1"]
+    with Rigged("pendulum_swingup", real=real, quantum=0.006, policy=policy) as rig:
+        assert not rig.arm().run(10.0).halted
+        rig.ask(Adjustment("mpc", {}))
+        assert not rig.run(3.0).halted
 
 
 def test_goals_that_jump_about_trip_nothing():

@@ -10,8 +10,8 @@ from poise.core.angles import wrapped
 from poise.core.arrays import Array
 
 # In units of a large move: an encoder's step, and the way that a coasting or strained joint may go
-# unseen beyond `_STEPS` of those.
-COARSEST, _FINEST, COASTED, _STRAINED, _STEPS = 0.02, 1e-7, 0.01, 0.003, 3.0
+# unseen beyond `_STEPS` of those. Turning round within one step takes as long as crossing four.
+COARSEST, _FINEST, COASTED, _STRAINED, _STEPS = 0.02, 1e-7, 0.01, 0.003, 5.0
 # Seconds for which a velocity or a noisy position may repeat, and over which a drift is forgotten.
 _REPEATING, _FORGETTING = 0.05, 0.5
 # A blocked joint stays within this share of a unit, for so many seconds.
@@ -142,10 +142,12 @@ def _frozen(i: int, dt: float, now: Now, past: Past, bounds: Bounds, grain: Arra
     if past.explored[i] > unseen + _EXPLORED * unit:
         stiction = min(stiction, bounds.least_stiction[i] + _STICKIER * past.resistance[i])
     # What was usual may have been a load, which stays, or friction, which may turn round.
-    excess = max(free - max(usual, 0.0), min(usual, 0.0) - free) - stiction
-    if excess > 0.0:
+    excess = max(free - max(usual, 0.0) - stiction, 0.0) + min(
+        free - min(usual, 0.0) + stiction, 0.0
+    )
+    if excess != 0.0 and excess * past.straining[i] >= 0.0:
         past.straining[i] += excess / inertia * dt
-        past.strained[i] += past.straining[i] * dt
+        past.strained[i] += abs(past.straining[i]) * dt
     else:
         past.strained_at[i], past.straining[i], past.strained[i] = t, 0.0, 0.0
     long_enough = t - past.strained_at[i] >= bounds.patience[1]
