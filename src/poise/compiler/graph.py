@@ -139,7 +139,10 @@ class _Translation:
         for i in staged:
             if i < self._first_output:
                 self._transpose(i, "gather", "array", "lane")
-        self._evaluate()
+        pointers = [f"%array{i}" for i in range(len(self._sizes))] + [
+            f"%vectors{i}" for i in staged
+        ]
+        self._evaluate(", ".join(["ptr noalias %work", *(f"ptr {name}" for name in pointers)]))
         for i in staged:
             if i >= self._first_output:
                 self._transpose(i, "scatter", "lane", "array")
@@ -180,7 +183,7 @@ class _Translation:
             return code.value(f"load {code.type}, ptr {address}, align 8")
         return code.broadcast(code.value(f"load double, ptr {address}"))
 
-    def _evaluate(self) -> None:
+    def _evaluate(self, arguments: str) -> None:
         function, code = self._function, self._code
         program = [
             (
@@ -191,9 +194,11 @@ class _Translation:
             for k in range(function.n_instructions())
         ]
         registers, cuts = Registers(code), live_at_cuts(program)
+        first = len(code.lines)
         for k, (operation, sources, targets) in enumerate(program):
             if k in cuts:
                 registers.next_block(cuts[k])
+                first = code.outline(first, arguments)
             if operation == ca.OP_CONST:
                 registers[targets[0]] = code.constant(function.instruction_constant(k))
             elif operation == ca.OP_INPUT:

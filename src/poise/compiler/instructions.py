@@ -1,5 +1,6 @@
 """CasADi's scalar operations as LLVM instructions, on one double or on a vector of them."""
 
+import itertools
 import math
 import struct
 from collections.abc import Iterable, Sequence
@@ -60,13 +61,20 @@ class Instructions:
         self.type = "double" if lanes == 1 else f"<{lanes} x double>"
         self.lines: list[str] = []
         self.definitions: dict[str, str] = {}
-        self._lanes = lanes
+        self._lanes, self._numbers = lanes, itertools.count()
         self._mask = self.type.replace("double", "i1")
 
     def value(self, instruction: str) -> str:
-        name = f"%t{len(self.lines)}"
+        name = f"%t{next(self._numbers)}"
         self.lines.append(f"{name} = {instruction}")
         return name
+
+    def outline(self, first: int, arguments: str) -> int:
+        """Move the lines from `first` on into a function of their own; return how many remain."""
+        name, body = f"block{first}", "\n".join(self.lines[first:])
+        self.definitions[name] = f"define void @{name}({arguments}) nounwind {{\n{body}\nret void}}"
+        self.lines[first:] = [f"call void @{name}({arguments})"]
+        return len(self.lines)
 
     def constant(self, number: float) -> str:
         return _literal(number) if self._lanes == 1 else self.vector([number] * self._lanes)

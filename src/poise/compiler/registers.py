@@ -1,4 +1,4 @@
-"""Cuts a long graph into blocks, as LLVM's time grows with the square of a block's length."""
+"""Cuts a long graph into blocks, as LLVM's time grows with the square of a function's length."""
 
 from collections.abc import Collection, Sequence
 
@@ -6,7 +6,7 @@ import casadi as ca
 
 from poise.compiler.instructions import Instructions
 
-LONGEST_WHOLE, _BLOCK = 60_000, 1500
+LONGEST_WHOLE, _BLOCK = 30_000, 1500
 
 
 def live_at_cuts(program: Sequence[tuple[int, list[int], list[int]]]) -> dict[int, set[int]]:
@@ -48,9 +48,6 @@ class Registers:
                 slot = self._slot(register)
                 code.lines.append(f"store {code.type} {value}, ptr {slot}")
         self._written, self._loaded = {}, {}
-        # The branch is always taken, but LLVM would merge the blocks again without it.
-        label = f"block{len(code.lines)}"
-        code.lines += [f"br i1 %more, label %{label}, label %done", f"{label}:"]
 
     def _slot(self, register: int) -> str:
         return self._code.value(f"getelementptr {self._code.type}, ptr %work, i64 {register}")
