@@ -104,6 +104,14 @@ def misread(rig):
     rig.bench.tamper = lambda q, v: q.put(0, 4.0)
 
 
+def tracker_hesitates(rig):
+    tracker = rig.components.pop("tracker")
+    rig.run(0.1)
+    rig.components["tracker"] = tracker
+    rig.run(0.1)
+    rig.ask(Arm(True))
+
+
 def planner_dies_and_hands_move_it(rig):
     del rig.components["planner"]
     rig.bench.place(rig.task.start + 0.3 * np.eye(7)[4])
@@ -115,6 +123,7 @@ def planner_dies_and_hands_move_it(rig):
         (unmeasured, "no fresh measurement of 'joint3'. Check"),
         (misread, "'joint1' is at 4, outside its limits.*offset"),
         (lambda rig: rig.components.pop("tracker"), "No fresh command"),
+        (tracker_hesitates, "only just begun to come in time"),
         (planner_dies_and_hands_move_it, "does not start where 'joint5' is"),
         (lambda rig: setattr(rig.bench, "refusal", "Turn the watchdog on."), "watchdog on"),
         (lambda rig: rig.ask(Stop("a test")), "a test.*poise/reset"),
@@ -123,8 +132,8 @@ def planner_dies_and_hands_move_it(rig):
 def test_arming_is_refused_with_its_cause(spoil, refusal):
     with Rigged("arm_reach") as rig:
         rig.run(0.1)
-        spoil(rig)
         with pytest.raises(InputError, match=refusal):
+            spoil(rig)
             rig.arm()
         assert rig.run(0.1).halted and not rig.bench.writes
 

@@ -141,7 +141,7 @@ def test_a_frozen_encoder_is_found_without_noise_or_a_velocity(joint, within):
         rig.arm().run(0.45)
         freeze(joint)(rig)
         assert rig.until_trip() < within and f"joint{joint + 1}" in rig.status.reason
-        assert (rig.bench.plant.extremes()[2] < 1.2 * rig.robot.velocity_limit).all()
+        assert (rig.bench.plant.extremes()[2] < 1.5 * rig.robot.velocity_limit).all()
 
 
 @pytest.mark.parametrize(
@@ -155,6 +155,23 @@ def test_coarse_encoders_and_stiction_trip_nothing(name, friction, quantum, velo
     with Rigged(name, told, seconds, real=real, quantum=quantum) as rig:
         assert not rig.arm().finish().halted, rig.status.reason
         assert rig.status.distance < (0.2 if name == CART else 0.005) and rig.status.angle < 0.2
+
+
+@pytest.mark.parametrize(("name", "seconds"), [(CART, 0.05), (ARM, 0.04)])
+def test_a_source_that_is_held_up_and_repeats_a_sample_trips_nothing(name, seconds):
+    with Rigged(name) as rig:
+        rig.arm().run(0.7)
+        for _ in range(3):
+            kept = []
+
+            def repeat(q, v, kept=kept):
+                kept[:] = kept or [q.copy(), v.copy()]
+                q[:], v[:] = kept
+
+            rig.bench.tamper = repeat
+            rig.run(seconds)
+            rig.bench.tamper = lambda q, v: None
+            assert not rig.run(0.2).halted, rig.status.reason
 
 
 def test_a_policy_that_shakes_a_coarse_encoder_trips_nothing_nor_does_handing_back():

@@ -30,6 +30,9 @@ class Component:
         """
         return ()
 
+    def sense(self) -> None:
+        """Read any devices ahead of `tick`, so that its time is from after the wait for them."""
+
     def tick(self, t: float) -> Sequence[Message]:
         """Return what a clocked component sends at the start of a beat."""
         return ()

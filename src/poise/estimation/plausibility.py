@@ -21,7 +21,8 @@ _SPEED_SLACK = 0.2
 # Without a velocity to compare with, a joint may be pushed to this many times its limit, and
 # accelerate at this many times gravity's pull. A step of this share of a unit is then a jump.
 _OVERSPEED, _HARDEST, _STEP = 5.0, 20.0, 0.05
-_LEAST_PATIENCE = 0.009
+# A source that is held up may repeat a sample for this many jitters, or else for so many seconds.
+_REPEATED, _LEAST_PATIENCE = 3.5, 0.009
 
 
 class _Allowances(NamedTuple):
@@ -53,7 +54,9 @@ class Plausibility:
         """Stamps may be off by `jitter` seconds. `cap` is as for `Stillness`."""
         robot, unit = envelope.robot, envelope.unit
         self._names, self._velocity = robot.joint_names, sensors.velocity
-        self._stillness = Stillness(envelope, sensors, max(2 * jitter, _LEAST_PATIENCE), cap)
+        self._stillness = Stillness(
+            envelope, sensors, max(_REPEATED * jitter, _LEAST_PATIENCE), cap
+        )
         typical = np.minimum(robot.velocity_limit, envelope.frequency * unit)
         allowances = _Allowances(
             distance=_DEVIATIONS * sensors.position_noise + 0.001 * unit,
@@ -100,6 +103,8 @@ def _check(now: Array, last: _Memory, allowed: _Allowances) -> int:
         if not math.isfinite(q):
             continue
         dt, speed = t - last.stamp[i], 0.5 * (v + last.velocity[i])
+        if q == last.position[i] and 0.0 < dt < _REPEATED * allowed.jitter[0]:
+            continue
         measured = math.isfinite(speed)
         speed = speed if measured else last.slope[i]
         off = wrapped(q - last.position[i] - speed * dt, allowed.circular[i], np.floor)

@@ -13,7 +13,7 @@ from poise.core.arrays import Array
 # unseen beyond `_STEPS` of those. Turning round within one step takes as long as crossing four.
 COARSEST, _FINEST, COASTED, _STRAINED, _STEPS = 0.02, 1e-7, 0.01, 0.003, 5.0
 # Seconds for which a velocity or a noisy position may repeat, and over which a drift is forgotten.
-_REPEATING, _FORGETTING = 0.05, 0.5
+_REPEATING, _FORGETTING = 0.055, 0.5
 # A blocked joint stays within this share of a unit, for so many seconds.
 _BLOCKED_WITHIN, _BLOCKED_FOR = 0.05, 0.4
 # Once a joint has moved this share of a unit, it sticks at most so many times as hard as it has.

@@ -18,6 +18,8 @@ _STILL, _RESTED, _DEVIATIONS = 0.02, 0.2, 6.0
 # A plan may begin this share of a unit away, and where the robot was this many seconds ago.
 _NEAR, _AGO = 0.05, 0.15
 _MOST_LOAD = 0.95
+# Seconds for which commands must have come in time: nodes that are still starting hold up the rest.
+_STEADY = 0.2
 
 
 class Preflight:
@@ -27,6 +29,9 @@ class Preflight:
         self._unit, self._noise = derived.envelope.unit, _DEVIATIONS * sensors.position_noise
         self._may_move = isinstance(derived.strategy, Swing) and sensors.velocity
         self._anchor, self._moved_at = task.start, np.full(task.robot.n, math.inf)
+        self.command: Command | None = None
+        """The newest."""
+        self._steady_since = math.inf
         self._robot.gravity(task.start)  # So that arming compiles nothing.
 
     def watch(self, estimate: Estimate) -> None:
@@ -37,6 +42,11 @@ class Preflight:
         self._anchor = np.where(moved, q, self._anchor)
         self._moved_at[moved] = estimate.stamp
 
+    def hear(self, t: float, command: Command) -> None:
+        if self.command is None or not t - self.command.stamp <= self._timeout:
+            self._steady_since = t
+        self.command = command
+
     def check_homing(self, t: float, measured_at: Array) -> None:
         """`measured_at` has the stamp of each joint's last position."""
         if self._motors.on:
@@ -45,7 +55,7 @@ class Preflight:
         self._check_rest(t)
 
     def check_arming(
-        self, t: float, measured_at: Array, estimate: Estimate | None, command: Command | None
+        self, t: float, measured_at: Array, estimate: Estimate | None
     ) -> tuple[Estimate, Command]:
         """Return the estimate and the command to begin with, or raise `InputError`."""
         self._check_measured(t, measured_at)
@@ -60,10 +70,15 @@ class Preflight:
         knows_speed = self._motors.on or np.isfinite(self._motors.reading.velocity).all()
         if not (self._may_move and knows_speed) or (np.abs(v) > self._robot.velocity_limit).any():
             self._check_rest(t)
-        if command is None or not t - command.stamp <= self._timeout:
+        if (command := self.command) is None or not t - command.stamp <= self._timeout:
             raise InputError(
                 "No fresh command is coming, so there is no plan yet. Try again in a moment. If "
                 "that fails, see that the estimator, the planner and the tracker are active."
+            )
+        if t - self._steady_since < _STEADY:
+            raise InputError(
+                "Commands have only just begun to come in time. Try again in a moment. If that "
+                "fails, the computer is too busy: end other programs, or lower the rate."
             )
         if not self._motors.on and command.expected is not None:
             away = np.abs(self._robot.difference(command.expected, q))

@@ -54,9 +54,13 @@ class Readout(Station):
         self._witness, self._timeout = Estimated(task), task.derived.timeout
         self._judge = Judge(task, target, self._witness)
         self._own, self._shared = (Sampler(task.robot.joint_names) for _ in range(2))
-        self._sent_at = -math.inf
+        self._sent_at, self._sensed = -math.inf, False
         self._motors = Motors(task)
         self._preflight = Preflight(task, self._motors)
+
+    def sense(self) -> None:
+        self._motors.read()
+        self._sensed = True
 
     def receive(self, t: float, message: Message) -> Sequence[Message]:
         if isinstance(message, Aim) and self.state != "tripped":
@@ -79,7 +83,7 @@ class Readout(Station):
 
     def _measure(self, t: float) -> list[Message]:
         motors = self._motors
-        reading = motors.read()
+        reading, self._sensed = motors.reading if self._sensed else motors.read(), False
         if measurement := self._own.measure(t, reading):
             self._observe(measurement)
         elif motors.on and self._estimate and t - self._estimate.measured_at > self._timeout:

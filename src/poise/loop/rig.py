@@ -32,7 +32,6 @@ class Rig(Readout):
         slow = _STOPPED * envelope.frequency * envelope.unit
         self._slow = slow[self._driven] + _DEVIATIONS * task.velocity_noise
         self._armed, self._off_by = False, math.inf
-        self._offer: Command | None = None
         self._enabled_at, self._just_enabled = -math.inf, False
         super().__init__(task, target)
 
@@ -49,10 +48,10 @@ class Rig(Readout):
     def tick(self, t: float) -> Sequence[Message]:
         motors, guard, was_ready = self._motors, self._guard, self._motors.ready
         messages = self._measure(t)
-        if self._just_enabled and self._armed and self._offer is not None:
+        if self._just_enabled and self._armed and (offer := self._preflight.command):
             # No measurement went out meanwhile, so no command could have been made.
             motors.excuse(t)
-            guard.accept(t, Command(t, self._offer.effort))
+            guard.accept(t, Command(t, offer.effort))
         self._just_enabled = False
         if motors.fault:
             guard.trip(motors.fault)
@@ -69,7 +68,7 @@ class Rig(Readout):
 
     def receive(self, t: float, message: Message) -> Sequence[Message]:
         if isinstance(message, Command):
-            self._offer = message
+            self._preflight.hear(t, message)
             self._latency.add(t - message.stamp)
             if not self._armed or self._just_enabled or message.stamp <= self._enabled_at:
                 return ()
@@ -103,7 +102,7 @@ class Rig(Readout):
         if self.busy:
             raise InputError("The robot is being disarmed. Try again in a second.")
         measured_at = self._observer.readings.measured_at
-        estimate, offer = self._preflight.check_arming(t, measured_at, self._estimate, self._offer)
+        estimate, offer = self._preflight.check_arming(t, measured_at, self._estimate)
         guard.ease_in(math.inf)
         guard.accept(t, offer)
         if motors.on:

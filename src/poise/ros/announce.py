@@ -32,6 +32,9 @@ class _Announcer(Component):
     def receive(self, t: float, message: Message) -> Sequence[Message]:
         return self._component.receive(t, message)
 
+    def sense(self) -> None:
+        self._component.sense()
+
     def tick(self, t: float) -> Sequence[Message]:
         messages = self._component.tick(t)
         for message in messages:

@@ -99,7 +99,7 @@ class ManagedNode(LifecycleNodeMixin, ComponentNode):
                 self.disarm()
             while self.component.busy:
                 time.sleep(self._beat)
-                self._tick(self.now())
+                self._sense_and_tick()
         finally:
             self.component.close()
             self.component, self._built, self.active = Component(), False, False
@@ -156,7 +156,7 @@ class ManagedNode(LifecycleNodeMixin, ComponentNode):
                 raise InputError("A real robot runs in real time: leave use_sim_time false.")
             # Stamps begin at the time of day, and do not follow it when it is set.
             self._origin = time.monotonic() - time.time()
-            self.every(period, lambda: self._tick(self.now()))
+            self.every(period, self._sense_and_tick)
             return
         if not self.get_parameter("publish_clock").value:
             self.create_timer(period, lambda: self._tick(self.now()))
@@ -174,6 +174,10 @@ class ManagedNode(LifecycleNodeMixin, ComponentNode):
             self._tick(t)
 
         self.every(period, tick_with_clock)
+
+    def _sense_and_tick(self) -> None:
+        self.component.sense()
+        self._tick(self.now())
 
     def _tick(self, t: float) -> None:
         messages = self.component.tick(t)
