@@ -22,8 +22,8 @@ SHORT = ["learning.duration=0.5"]
 def test_gps_reaches_unseen_goals_and_scrambled_inertials_change_nothing(tmp_path):
     overrides = [*FLOATING, "goal.spread=0.1"]
     learner = learner_for("gps", "arm_reach", overrides)
-    done = list(rounds(learner, 80.0, seed=0))
-    assert 75 < sum(each.seconds for each in done) <= 80
+    done = list(rounds(learner, 65.0, seed=0))
+    assert 60 < sum(each.seconds for each in done) <= 65
     learner.result().write(tmp_path)
     task = poise.load_task("arm_reach", overrides, tmp_path)
     assert [run_episode(Setup(task, seed, "policy")).reason for seed in range(3)] == [""] * 3
@@ -35,7 +35,7 @@ def test_gps_reaches_unseen_goals_and_scrambled_inertials_change_nothing(tmp_pat
     text = re.sub(r"<inertial>.*?</inertial>|<dynamics.*?>", scramble, text, flags=re.S)
     (tmp_path / "arm.urdf").write_text(text)
     other = [*overrides, f"robot.urdf={tmp_path / 'arm.urdf'}", "simulator.urdf=arm"]
-    again = rounds(learner_for("gps", "arm_reach", other), 80.0, seed=0)
+    again = rounds(learner_for("gps", "arm_reach", other), 65.0, seed=0)
     assert [next(again) for _ in range(3)] == done[:3]
 
 

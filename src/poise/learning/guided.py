@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from poise.control.reach import Reach
 from poise.control.trust import LinearGaussian
 from poise.core.arrays import Array
 from poise.core.laws import Network
@@ -24,6 +25,8 @@ from poise.policies.actor import NetworkActor
 from poise.tasks.task import Task
 
 _CONDITIONS, _SAMPLES, _TRAINING_STEPS = 5, 1, 600
+# In a reach without contact the bound limits each step, not the data, so more rounds are better.
+_FEW_CONDITIONS = 3
 # Each sampled state is labelled again this many times, moved a little, which teaches the gains.
 _COPIES = 4
 # How little, in units and units a second.
@@ -40,7 +43,9 @@ class Guided(BoundedSearch):
     def __init__(self, task: Task, options: Options) -> None:
         super().__init__(task, options, _SAMPLES)
         device_of(options.device)
-        self._conditions = task.settings.learning.conditions or _CONDITIONS
+        settings = task.settings.learning
+        smooth = isinstance(task.derived.strategy, Reach) and settings.prior_worth == 1
+        self._conditions = settings.conditions or (_FEW_CONDITIONS if smooth else _CONDITIONS)
         self.lessons: list[Lesson] = []
         self._jitter = np.outer(_JITTER, task.derived.envelope.unit).ravel()
 
