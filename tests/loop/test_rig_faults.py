@@ -1,5 +1,6 @@
 """Faults on hardware, in lockstep time: how soon the guard trips, and what the motors get then."""
 
+import itertools
 from functools import partial
 
 import numpy as np
@@ -228,11 +229,14 @@ def test_the_cart_pole_swings_up_through_a_bus_and_stops_when_the_tracker_dies(
     with buses.Rig(driver, tmp_path) as bus:
         monkeypatch.setattr(motors, "connect", partial(motors.connect, clock=bus.clock))
         with Lockstep(Setup(bus.task, hardware=True)) as loop:
-            plant, start = loop.components["plant"], bus.clock.now()
-            tick = plant.tick
-            plant.tick = lambda t: (bus.clock.sleep(max(start + t - bus.clock.now(), 0)), tick(t))[
-                1
-            ]
+            plant, start, beats = loop.components["plant"], bus.clock.now(), itertools.count()
+            sense = plant.sense
+
+            def on_time():
+                bus.clock.sleep(max(start + next(beats) / 60 - bus.clock.now(), 0))
+                sense()
+
+            plant.sense = on_time
             for _ in range(6):
                 loop.step()
             assert not bus.log.enabled.any()

@@ -66,7 +66,7 @@ def test_a_robot_is_armed_outlives_a_node_and_is_switched_off_by_ctrl_c(tmp_path
         assert diary.calls() == []
 
         client.wait_for(lambda: call(client, "arm", True).success)
-        guard_is(client, "active", "limiting")
+        client.wait_for(lambda: client.newest["poise/status"].elapsed > 0)
         assert call(client, "arm", False).success
         assert diary.calls()[0] == "enable" and diary.calls()[-1] == "disable"
         client.wait_for(lambda: call(client, "arm", True).success)

@@ -76,6 +76,7 @@ class Lockstep:
         ticked: list[Message] = []
         for part in self._parts:
             if part.clocked and part.name in self.components:
+                self.components[part.name].sense()
                 ticked += self.components[part.name].tick(t)
         return [*ticked, *self._exchange.deliver(t, [*extra, *ticked])]
 

@@ -31,7 +31,7 @@ class Rig(Readout):
         envelope, self._driven = task.derived.envelope, task.robot.driven
         slow = _STOPPED * envelope.frequency * envelope.unit
         self._slow = slow[self._driven] + _DEVIATIONS * task.velocity_noise
-        self._armed, self._off_by = False, math.inf
+        self._armed, self._begun, self._off_by = False, False, math.inf
         self._enabled_at, self._just_enabled = -math.inf, False
         super().__init__(task, target)
 
@@ -46,7 +46,7 @@ class Rig(Readout):
         return self._motors.on and (not self._motors.ready or self._off_by < math.inf)
 
     def tick(self, t: float) -> Sequence[Message]:
-        motors, guard, was_ready = self._motors, self._guard, self._motors.ready
+        motors, guard = self._motors, self._guard
         messages = self._measure(t)
         if self._just_enabled and self._armed and (offer := self._preflight.command):
             # No measurement went out meanwhile, so no command could have been made.
@@ -56,7 +56,7 @@ class Rig(Readout):
         if motors.fault:
             guard.trip(motors.fault)
         motors.doubts_home |= bool(self._observer.fault)
-        if self._armed and motors.ready and not was_ready:
+        if self._armed and motors.ready and not self._begun:
             self._begin(t)
         if motors.on and self._estimate is not None:
             guard.watch(t, self._estimate)
@@ -104,6 +104,7 @@ class Rig(Readout):
         measured_at = self._observer.readings.measured_at
         estimate, offer = self._preflight.check_arming(t, measured_at, self._estimate)
         guard.ease_in(math.inf)
+        self._begun = False
         guard.accept(t, offer)
         if motors.on:
             self._begin(t)
@@ -125,6 +126,7 @@ class Rig(Readout):
 
     def _begin(self, t: float) -> None:
         self._guard.ease_in(t)
+        self._begun = True
         if self._started is None:
             self._started = t + EASING
 
