@@ -10,7 +10,7 @@ from poise.model.tree import Joint
 @dataclass(frozen=True)
 class Finding:
     kind: str
-    """One word, for programs: inertia, limit, unreachable, weak, unobservable or rate."""
+    """One word, for programs, such as inertia, limit, weak or sign."""
     problem: str
     mend: str
 

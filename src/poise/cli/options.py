@@ -38,6 +38,10 @@ LearnedOption = Annotated[
 ]
 FitterOption = Annotated[bool, typer.Option(help="Correct the model while the robot runs.")]
 GuiOption = Annotated[bool, typer.Option("--gui", help="Show the robot in PyBullet's window.")]
+DiscoveryOption = Annotated[
+    str | None,
+    typer.Option(metavar="RANGE", help="localhost or subnet: who can see and command the robot."),
+]
 OutOption = Annotated[Path, typer.Option(metavar="DIR", help="A new folder for the results.")]
 OverwriteOption = Annotated[
     bool, typer.Option("--overwrite", help="Replace the results that are in --out already.")
@@ -56,6 +60,13 @@ ColumnOption = Annotated[
         help="Where to find time, or JOINT/position, /velocity or /effort. Repeatable.",
     ),
 ]
+
+
+def check_needs(flag: str, given: bool, **options: object) -> None:
+    """Refuse any of the `options` that is set, unless `flag` is `given`."""
+    for name, value in options.items():
+        if value and not given:
+            raise InputError(f"--{name} is of no use without {flag}.")
 
 
 def columns_of(pairs: list[str]) -> dict[str, str]:

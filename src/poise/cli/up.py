@@ -9,6 +9,7 @@ import typer
 
 from poise.cli.options import (
     ChosenControllerOption,
+    DiscoveryOption,
     FitterOption,
     GuiOption,
     JsonOption,
@@ -34,12 +35,7 @@ def up(
         bool,
         typer.Option("--shadow", help="Only measure the real robot, and test the model on it."),
     ] = False,
-    discovery: Annotated[
-        str | None,
-        typer.Option(
-            metavar="RANGE", help="localhost or subnet: who can see and command the robot."
-        ),
-    ] = None,
+    discovery: DiscoveryOption = None,
     overrides: SetOption = None,
     seed: SeedOption = 0,
     controller: ChosenControllerOption = None,

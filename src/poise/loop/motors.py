@@ -12,14 +12,14 @@ from poise.hardware.driver import LONGEST_WATCHDOG, Reading
 from poise.tasks.drivers import connect
 from poise.tasks.task import Task
 
-_SLOWEST_RATE = 60.0
+SLOWEST_RATE = 60.0
 # Seconds that a driver's `enable` may take, and that the motors get to come on after it.
 _LONGEST_CALL, _SWITCHING = 3.0, 1.0
 
 
 def beats_of(task: Task) -> int:
     """Return how often in a period the devices are served. Their watchdogs do not wait for one."""
-    return math.ceil(_SLOWEST_RATE / task.rate - 1e-9)
+    return math.ceil(SLOWEST_RATE / task.rate - 1e-9)
 
 
 class Motors:
@@ -100,7 +100,7 @@ class Motors:
 
     def keep_alive(self, t: float) -> None:
         """Write the last effort again, if a slow rate has left it unwritten for long."""
-        if t - self._written_at > 0.5 / _SLOWEST_RATE:
+        if t - self._written_at > 0.5 / SLOWEST_RATE:
             self.write(t, self._effort)
 
     def disable(self) -> None:

@@ -1,0 +1,1 @@
+"""`poise check --hardware`: whether a real robot is wired as its task says."""
