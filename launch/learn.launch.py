@@ -2,6 +2,7 @@
 
     ros2 launch poise_bringup learn.launch.py task:=arm_reach method:=gps
 
+With hardware:=true it is the robot of hardware.launch.py, and learning begins once that is armed.
 The arguments of sim.launch.py, such as gui, namespace and record, work here too.
 """
 
@@ -21,6 +22,7 @@ from launch.actions import (
 from launch.conditions import IfCondition
 from launch.events.process import ProcessExited
 from launch.launch_description_sources import PythonLaunchDescriptionSource
+from launch.substitutions import LaunchConfiguration
 from launch_ros.utilities import make_namespace_absolute, prefix_namespace
 
 PACKAGE = "poise_bringup"
@@ -30,6 +32,7 @@ ARGUMENTS = (
     ("method", "gps", "A method of `poise learn` that tries policies, such as gps or local-lqr."),
     ("budget", "150", "The most robot time to use, in seconds, with the returns to the start."),
     ("out", "", "A new folder for the results. By default one in runs/, named by the time."),
+    ("hardware", "false", "true learns on the task's real robot, once you have armed it."),
     ("resume", "false", "true goes on from the last round in out."),
     ("options", "", "Further options of `poise learn`, such as --demos PATH."),
 )
@@ -42,11 +45,12 @@ def learner(context: LaunchContext) -> list[Action]:
         raise RuntimeError("resume:=true needs out:=, the folder of the run to go on with.")
     fresh = f"runs/{Path(given['task']).stem}-{given['method']}-{time.strftime('%Y%m%d-%H%M%S')}"
     namespace = prefix_namespace(given.get("ros_namespace"), given["namespace"] or None)
-    options = {name: given[name] for name in ("method", "budget", "seed", "learned")}
+    options = {name: given[name] for name in ("method", "budget", "seed", "learned", "discovery")}
     options |= {"out": given["out"] or fresh, "namespace": make_namespace_absolute(namespace)}
     command = [str(Path(get_package_prefix(PACKAGE), "lib", PACKAGE, "learn")), given["task"]]
     command += [f"--{name}={value}" for name, value in options.items() if value]
     command += [f"--set={override}" for override in shlex.split(given["set"])]
+    command += ["--hardware"] * IfCondition(given["hardware"]).evaluate(context)
     command += ["--attach", *["--resume"] * resumes, *shlex.split(given["options"])]
     return [ExecuteProcess(cmd=command, name="learner", output="screen", on_exit=end)]
 
@@ -64,5 +68,6 @@ def generate_launch_description() -> LaunchDescription:
         for name, default, description in ARGUMENTS
     ]
     source = PythonLaunchDescriptionSource(str(Path(__file__).with_name("sim.launch.py")))
-    loop = IncludeLaunchDescription(source, launch_arguments=[("learning", "true")])
+    modes = [("learning", "true"), ("poise_hardware", LaunchConfiguration("hardware"))]
+    loop = IncludeLaunchDescription(source, launch_arguments=modes)
     return LaunchDescription([*declared, loop, OpaqueFunction(function=learner)])

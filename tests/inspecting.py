@@ -48,9 +48,12 @@ def on_bus(driver, folder, *real, agrees=("Move",), task="cartpole_swingup", tol
     with buses.Rig(driver, folder, *real, task=task) as rig:
         mine = on_hardware(load_task(task, [*buses.overrides(driver, folder), *real, *told]))
         user = Person(mine.robot, lambda: rig.machine.plant, agrees, **person)
-        with patch("poise.loop.motors.connect", partial(connect, clock=rig.clock)):
-            with patch("poise.commissioning.bus.connect", partial(connect, clock=rig.clock)):
-                report = examine_rig(mine, rig.clock, user)
+        timed = partial(connect, clock=rig.clock)
+        with (
+            patch("poise.loop.motors.connect", timed),
+            patch("poise.commissioning.bus.connect", timed),
+        ):
+            report = examine_rig(mine, rig.clock, user)
         rig.clock.sleep(0.01)
         return report, rig.log, user
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from poise.excitation.conductor import simulate
 from poise.excitation.motion import excitation
 from poise.excitation.shaker import resting_pose
-from poise.excitation.simulated import simulate
 from poise.excitation.sweep import sweep
 from poise.logs.reading import read_logs
 from poise.logs.writing import write_log

@@ -84,7 +84,7 @@ def test_a_swing_comes_to_rest_between_trials_and_each_is_what_the_robot_did():
     policy = regulator(task, noise=3.0)
     attempts = [Attempt(policy, 20, seed, condition=seed // 2) for seed in range(68)]
     trials = arena.run(attempts, 1000.0)
-    assert len(trials) == 68 and not arena.loop.trip
+    assert len(trials) == 68 and not arena.loop.stop
     assert max(np.abs(trial.xs[0]).max() for trial in trials) < 0.2
     applied = {each.stamp: each.effort for each in twin.of(Applied)}
     began = twin.of(Episode)[-1].stamp
@@ -111,7 +111,7 @@ def test_a_trial_ends_where_it_passes_its_leash_and_the_planner_catches_the_pole
     toppling = replace(policy, law=replace(policy.law, weights=(-policy.law.weights[0],)))
     leash = np.array([1.0, 0.2])
     short, whole = arena.run([Attempt(p, 60, 0, leash=leash) for p in (toppling, policy)], 100.0)
-    assert len(short.us) < 40 and len(whole.us) == 60 and not arena.loop.trip
+    assert len(short.us) < 40 and len(whole.us) == 60 and not arena.loop.stop
     assert abs(short.xs[-1, 1] - np.pi) > 0.2 > abs(short.xs[-2, 1] - np.pi) - 0.03
 
 

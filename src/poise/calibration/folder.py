@@ -20,7 +20,7 @@ from poise.model.bodies import lump
 from poise.model.document import MAX_BYTES, is_plain
 from poise.model.packages import is_file, locate
 from poise.model.tree import Tree
-from poise.tasks.drivers import anchored_keys
+from poise.tasks.drivers import anchored, anchored_keys
 from poise.tasks.task import Task
 
 URDF, TASK, PLOT, REPORT = FILES = "robot.urdf", "task.yaml", "fit.png", "report.json"
@@ -86,6 +86,8 @@ def _settings(fit: Fit) -> dict[str, Any]:
         data["simulator"]["scene"] = str(task.scene.resolve())
     if keys := anchored_keys(task):
         data["hardware"] |= keys
+    if task.settings.hardware:
+        data["hardware"] |= anchored(task)
     for term in data.get("cost") or ():
         if "function" in term:
             term["function"] = str(task.folder.resolve() / term["function"])

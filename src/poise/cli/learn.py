@@ -15,6 +15,7 @@ from poise.cli.interrupts import interruptible
 from poise.cli.options import (
     BackendOption,
     ColumnOption,
+    DiscoveryOption,
     JobsOption,
     JsonOption,
     OutOption,
@@ -22,6 +23,7 @@ from poise.cli.options import (
     SeedOption,
     SetOption,
     TaskArgument,
+    check_needs,
     columns_of,
 )
 from poise.cli.view import ViewAtOption, ViewOption, viewing_lessons
@@ -77,13 +79,18 @@ def learn(
     attach: Annotated[
         bool, typer.Option("--attach", help="Learn on the nodes of `poise up --learning`.")
     ] = False,
-    namespace: Annotated[str, typer.Option(help="Of the nodes, with --ros or --attach.")] = "",
+    hardware: Annotated[
+        bool,
+        typer.Option("--hardware", help="Learn on the real robot once it is armed, or for it."),
+    ] = False,
+    namespace: Annotated[str, typer.Option(help="Of the nodes, if there are any.")] = "",
+    discovery: DiscoveryOption = None,
     view: ViewOption = False,
     view_at: ViewAtOption = None,
     overwrite: OverwriteOption = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Learn by acting on the simulated robot. Run the result with --learned."""
+    """Learn by acting on the simulated or real robot. Run the result with --learned."""
     # As in each worker: the number of threads decides the order of a sum.
     os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
     given: dict[str, Any] = {
@@ -98,7 +105,7 @@ def learn(
     given = {name: value for name, value in given.items() if value is not None}
     with interruptible() as stops, ExitStack() as stack:
         from poise.cli.progress import follow
-        from poise.cli.remote import check_method, conclude, remote_robot, summary
+        from poise.cli.remote import capped, check_method, conclude, remote_robot, summary
         from poise.learning.folder import RunFolder
         from poise.learning.learner import Options
         from poise.learning.methods import check_budget, chosen
@@ -107,11 +114,12 @@ def learn(
 
         began, options = time.monotonic(), Options(**given)
         parallel = (jobs or 1) > 1 or backend is not None
-        ros, arena = ros or attach, None
+        moves = hardware and not chosen(method, options, ["arena"]).on_model
+        ros, arena = ros or attach or moves, None
         if ros and (parallel or seeds):
             raise InputError("Over ROS 2 there is one robot. Leave out --seeds, --jobs, --backend.")
-        if namespace and not ros:
-            raise InputError("--namespace is of no use without --ros or --attach.")
+        check_needs("--ros, --attach or --hardware", ros, namespace=namespace, discovery=discovery)
+        changes = capped(task, overrides or ()) if hardware else overrides or ()
         implied = ["arena"] * ros + ["workers"] * (parallel and not seeds)
         used = chosen(method, options, [*given, *implied])
         if ros:
@@ -129,10 +137,20 @@ def learn(
             workers = stack.enter_context(Workers(jobs, backend == "ray", most=seeds))
         options = options if seeds else replace(options, workers=workers)
         if ros:
-            robot = remote_robot(task, overrides or (), learned, seed, namespace, attach=attach)
+            robot = remote_robot(
+                task,
+                changes,
+                learned,
+                seed,
+                namespace,
+                stops,
+                attach=attach,
+                hardware=hardware,
+                discovery=discovery,
+            )
             options = replace(options, arena=(arena := stack.enter_context(robot)))
         numbers = range(seed, seed + (seeds or 1))
-        runs = Runs(method, task, overrides or (), options, budget, numbers, folder)
+        runs = Runs(method, task, changes, options, budget, numbers, folder)
         follow(runs, workers if seeds else None, stops)
         extra = conclude(arena, runs.latest[seed].result) if arena else {}
     reports = [_report(run, folder.place(run.seed)) for run in runs.latest.values()]
@@ -143,7 +161,9 @@ def learn(
         first = {"method": method, "computing_seconds": time.monotonic() - began}
         print(json.dumps(first | (totals if seeds else reports[0]) | extra))
     else:
-        print("\n".join([*summary(extra), *(_sentence(each, extra) for each in reports)]))
+        trial = ["poise", *(["up", task, "--hardware"] if hardware else ["eval", task])]
+        trial += [word for override in overrides or () for word in ("--set", override)]
+        print("\n".join([*summary(extra), *(_sentence(each, extra, trial) for each in reports)]))
     raise typer.Exit(not found or bool(extra.get("stopped")))
 
 
@@ -152,9 +172,9 @@ def _report(run: "Checkpoint", place: Path) -> dict[str, Any]:
     return {"seed": run.seed, "out": str(place), **totals, "rounds": run.curve()}
 
 
-def _sentence(report: dict[str, Any], extra: dict[str, Any]) -> str:
+def _sentence(report: dict[str, Any], extra: dict[str, Any], trial: list[str]) -> str:
     out, spent = shlex.quote(report["out"]), f"{report['robot_seconds']:g} s of robot time"
     if report["learned"]:
-        return f"Learned from {spent}. Try it: poise eval TASK --learned {out}"
+        return f"Learned from {spent}. Try it: {shlex.join(trial)} --learned {out}"
     mend = "" if extra.get("stopped") else " Raise --budget."
     return f"Nothing was learned from {spent}, so {out} holds no result.{mend}"

@@ -1,8 +1,8 @@
 """Keeps the driven joints in place while their map may be wrong.
 
-Each joint has a spring and a damper, in its measured position. Unlike the loop's controllers and its
-guard, that stays stable under a wrong sign or offset, as it uses no coupling between joints. Under
-a wrong gear it may shake, and then it softens.
+Each joint has a spring and a damper, in its measured position. Unlike the loop's controllers
+and its guard, that stays stable under a wrong sign or offset, as it uses no coupling between
+joints. Under a wrong gear it may shake, and then it softens.
 """
 
 from collections.abc import Iterator
@@ -14,6 +14,7 @@ from poise.commissioning.session import Halt, Session
 from poise.control.swing import Swing
 from poise.core.arrays import Array
 from poise.model.envelope import random_positions
+from poise.tasks.on_hardware import BEARING
 
 RUNAWAY = 0.25
 """Units from its place at which a joint has the motors switched off."""
@@ -27,12 +28,10 @@ _DAMPING, _DAMPING_SHARE = 50.0, 0.3
 _ACCELERATION, _WEIGHTS = 10.0, 2.5
 # A joint shakes if it turns round at this many units a second, twice in so many time constants.
 _SHAKING, _WITHIN, _SOFTER = 0.3, 2.0, 0.8
-# A joint bears weight from this share of its limit on.
-_BEARING = 0.03
 
 
 def bears_weight(session: Session, effort: Array) -> bool:
-    return bool((np.abs(effort) > _BEARING * session.robot.effort_limit).any())
+    return bool((np.abs(effort) > BEARING * session.robot.effort_limit).any())
 
 
 class Holder:
@@ -166,4 +165,5 @@ class Holder:
         if not (far | fast).any():
             return ""
         i = int((far | fast).argmax())
-        return f"'{robot.driven_names[i]}' went too {'fast' if fast[i] else 'far'}, so the motors went off"
+        how = "fast" if fast[i] else "far"
+        return f"'{robot.driven_names[i]}' went too {how}, so the motors went off"

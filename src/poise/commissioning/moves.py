@@ -39,7 +39,7 @@ class Moves:
                     return
                 carries = holder is None and self._carries()
                 question = (
-                    f"Move '{name}' by up to {amount(joint, RUNAWAY * session.unit[j])}, with short "
+                    f"Move '{name}' by up to {amount(joint, RUNAWAY * session.unit[j])}, in short "
                     f"pulses of at most {strongest(session, k):.3g} {effort_unit(joint)}?"
                 )
                 warning = "All motors will come on and carry the robot, which may sag. " * carries

@@ -23,11 +23,13 @@ class Excitation:
     setup: Setup
     parts: tuple[Part, ...]
     goals: tuple[TrajectoryGoal, ...]
-    """To send once the robot has been measured."""
+    """To send once the robot rests at its start."""
     duration: float
 
 
-def excitation(task: Task, duration: float, span: float, seed: int) -> Excitation:
+def excitation(
+    task: Task, duration: float, span: float, seed: int, hardware: bool = False
+) -> Excitation:
     """Return a motion of `duration` seconds, within about `span` large moves of the start."""
     # Cost terms of the user's own could lead anywhere.
     if task.settings.cost:
@@ -37,6 +39,8 @@ def excitation(task: Task, duration: float, span: float, seed: int) -> Excitatio
     if why_it_swings(task.robot, task.start, over) and isinstance(task.derived.strategy, Reach):
         task = task.with_robot(task.robot)
         task.target = over
+    setup = Setup(task, seed, hardware=hardware)
+    task = setup.task
     swings = isinstance(task.derived.strategy, Swing)
     home = JointTarget(resting_pose(task) if swings else task.start)
     builds: dict[str, Callable[[Setup], Component]] = {
@@ -47,4 +51,4 @@ def excitation(task: Task, duration: float, span: float, seed: int) -> Excitatio
         builds["tracker"] = lambda _: Shaker(task, home.position, duration, span, seed)
     parts = tuple(replace(part, build=builds.get(part.name, part.build)) for part in PARTS)
     goals = () if swings else (sweep(task, duration, span, seed),)
-    return Excitation(Setup(task, seed), parts, goals, duration)
+    return Excitation(setup, parts, goals, duration)

@@ -51,13 +51,15 @@ class Shaker(Tracker):
         wave = waves(random, times, frequencies, np.ones_like(frequencies))
         end = max(duration - 16 / swing.frequency, duration / 2)
         self._waves = fade(times, 0, end, 2 / swing.frequency) * wave / wave.std(axis=0) / 2
-        self._size, self._gain, self._least = swing.guess_effort, _FIRST_GAIN, 0.0
+        self._size, self._gain = swing.guess_effort, _FIRST_GAIN
+        self._least = _KEPT_GAIN * _FIRST_GAIN
         (mass,), _, (stiffness,) = robot.statics(rest[None])
         falls = np.linalg.eigvals(np.linalg.solve(mass, stiffness)).real.min()
         share = min(span, _BALANCING) if falls < -0.1 * swing.frequency**2 else span
         to_limit = np.minimum(robot.upper - rest, rest - robot.lower)
         unit = task.derived.envelope.unit
         self._room = np.maximum(np.minimum(share * unit, _ROOM * to_limit), 0.05 * share * unit)
+        self._limit = _EFFORT * task.derived.envelope.robot.effort_limit
         self._speed = _SPEED * robot.velocity_limit
         self._frequency, self._let_go = swing.frequency, math.inf
 
@@ -75,6 +77,6 @@ class Shaker(Tracker):
         self._least = max(_KEPT_GAIN * self._gain, 1e-3) if use < 1 else self._least
         self._gain = min(max(self._gain * math.exp(self._pace * growth), self._least), 2.0)
         added = self._gain * min(max(3 - 2 * use, 0), 1) * self._size * self._waves[row]
-        effort, limit = commands[0].effort, _EFFORT * self._robot.effort_limit
+        effort, limit = commands[0].effort, self._limit
         shaken = np.clip(effort + added, np.minimum(-limit, effort), np.maximum(limit, effort))
         return (Command(message.stamp, shaken),)

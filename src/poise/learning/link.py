@@ -30,7 +30,9 @@ class Listener:
         self.newest: Estimate | None = None
         self.turn: Turn | None = None
         self.models: dict[int, LocalModels] = {}
-        self.trip, self.minds_trips = "", True
+        self.status: Status | None = None
+        self.stop, self.minds_stops = "", True
+        """Why the robot has stopped obeying, and whether that raises `Halted`."""
         self.spent = self.standing = 0.0
         """Seconds in which the robot was on an attempt, and those in which it was not."""
         self.limit: float | None = None
@@ -50,11 +52,11 @@ class Listener:
             self._take()
 
     def wait(self, condition: Callable[[], object], seconds: float = math.inf) -> bool:
-        """Return whether `condition` came true within `seconds`. A guard trip raises `Halted`."""
+        """Return whether `condition` came true within `seconds`. A stop raises `Halted`."""
         end = self.estimate.stamp + seconds
         while True:
-            if self.trip and self.minds_trips:
-                raise Halted(f"the guard tripped: {self.trip}")
+            if self.stop and self.minds_stops:
+                raise Halted(self.stop)
             if condition():
                 return True
             if self.estimate.stamp >= end:
@@ -73,8 +75,16 @@ class Listener:
             self.turn = message
         elif isinstance(message, LocalModels):
             self.models[message.condition] = message
-        elif isinstance(message, Status) and message.guard == "tripped":
-            self.trip = self.trip or message.reason
+        elif isinstance(message, Status):
+            self.stop, self.status = self.stop or self._why_stopped(message), message
+
+    def _why_stopped(self, status: Status) -> str:
+        if status.guard == "tripped":
+            return f"the guard tripped: {status.reason}"
+        if status.guard == "shadow":
+            return "the nodes run in shadow mode"
+        was_armed = self.status is not None and not self.status.halted
+        return "the robot was disarmed" if status.halted and was_armed else ""
 
     def _count(self, seconds: float) -> None:
         if self.limit is None:

@@ -10,6 +10,7 @@ from poise.core.messages import Episode, LocalModels, Policy
 from poise.learning.attempts import Attempts
 from poise.learning.link import Halted, Link, Listener
 from poise.learning.trials import Arena, Attempt, Trial
+from poise.loop.guard import EASING
 from poise.tasks.task import Task
 
 # Seconds for which it waits for the fitter.
@@ -20,8 +21,8 @@ _MOST_REPEATS = 5
 class Remote(Arena):
     """Repeats a trial that it or the fitter has not heard whole. That costs robot time too."""
 
-    def __init__(self, link: Link) -> None:
-        self._link, self.loop = link, Listener(link)
+    def __init__(self, link: Link, hardware: bool = False) -> None:
+        self._link, self.loop, self._unarmed = link, Listener(link), hardware
         self.trials: list[Trial] = []
         """Those since this was last emptied."""
         self._announced: dict[int, float] = {}
@@ -33,6 +34,8 @@ class Remote(Arena):
         self.attempts = Attempts(task, self._link, self.loop)
 
     def run(self, attempts: Sequence[Attempt], seconds: float) -> list[Trial]:
+        if self._unarmed:
+            self._await_arming()
         end, trials = self.loop.spent + seconds, dict[int, Trial]()
         samples, wanted = Counter(each.condition for each in attempts), list(range(len(attempts)))
         for _ in range(_MOST_REPEATS):
@@ -54,10 +57,15 @@ class Remote(Arena):
 
     def leave(self, policy: Policy) -> bool:
         """Return whether the policy node has taken the result. After a guard trip it still can."""
-        self.loop.minds_trips = False
+        self.loop.minds_stops = False
         with suppress(Halted):
             return bool(self.attempts.hand_over(policy))
         return False
+
+    def _await_arming(self) -> None:
+        loop, self._unarmed = self.loop, False
+        loop.wait(lambda: loop.status and not loop.status.halted)
+        loop.wait(lambda: False, EASING)
 
     def _run(
         self,

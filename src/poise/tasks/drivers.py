@@ -87,6 +87,24 @@ def anchored_keys(task: "Task") -> dict[str, Any]:
     return keys
 
 
+def anchored(task: "Task") -> dict[str, Any]:
+    """Return the `hardware` keys that start from the task's folder, as they hold from anywhere."""
+    hardware, folder = task.settings.hardware, task.folder.resolve()
+    if hardware is None or hardware.driver is None:
+        return {}
+    source = hardware.driver.rpartition(":")[0]
+    keys = {"driver": str(folder / hardware.driver)} if source.endswith(".py") else {}
+    # A log can be fitted on a computer that lacks the driver.
+    with suppress(InputError):
+        model = find_driver(hardware.driver, folder).Options
+        here, there = (
+            _options(model, hardware, start).model_dump(mode="json", by_alias=True)
+            for start in (folder, folder / "elsewhere")
+        )
+        keys |= {key: value for key, value in here.items() if value != there[key]}
+    return keys
+
+
 def _checked(hardware: HardwareSettings, tree: Tree, folder: Path) -> CheckedDriver:
     with located("hardware.driver"):
         kind = find_driver(hardware.driver or "", folder)

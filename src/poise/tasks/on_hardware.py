@@ -4,12 +4,16 @@ import numpy as np
 
 from poise.control.swing import Swing
 from poise.core.errors import located
+from poise.model.envelope import random_positions
 from poise.model.settings import per_joint
 from poise.tasks.drivers import checked_driver
 from poise.tasks.task import Task
 
 FIRST_CAP = 0.6
 """`guard.cap` on hardware, until the task sets it."""
+BEARING = 0.03
+"""The share of its limit from which a joint bears weight."""
+_POSES = 64
 # With a beat of the plant, this keeps the safe action within 0.1 s of the last sound message.
 _TIMEOUT = 0.08
 _LIFETIME = 0.4
@@ -45,3 +49,15 @@ def on_hardware(task: Task) -> Task:
     task = task.with_robot(task.robot)
     task.settings = settings.model_copy(update=blocks)
     return task
+
+
+def would_fall(task: Task) -> bool:
+    """Return whether the real robot may need its motors to stay near its start."""
+    robot, hardware, derived = task.robot, task.settings.hardware, task.derived
+    poses = task.start[None]
+    if not isinstance(derived.strategy, Swing):
+        poses = random_positions(robot, derived.envelope.size, _POSES)
+    weight = np.abs(robot.statics(poses)[1][:, robot.driven])
+    return bool(
+        hardware and not hardware.adds_gravity and (weight > BEARING * robot.effort_limit).any()
+    )
