@@ -72,6 +72,7 @@ class Holder:
         session, motors = self._session, self._session.motors
         motors.acknowledge()
         motors.enable(session.pace.now(), self._support)
+        motors.excuse(session.pace.now())
         session.each_beat = self._act
         try:
             session.watch(np.inf, lambda: motors.ready)

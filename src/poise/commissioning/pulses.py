@@ -115,13 +115,15 @@ def _stroke(session: Session, holder: Holder, k: int, effort: float) -> Stroke:
         uses.append(np.maximum(far, v / speed)[driven] * (1 + pushed) / 2)
         return float(uses[-1].max())
 
-    holder.pulse = effort * pushed
+    holder.pulse, drift = effort * pushed, session.v[j]
     push = session.watch(min(HALF, max(blind, 2 * beat)), lambda: use() > 2)
     holder.pulse = -effort * pushed
-    going = session.v[j] * (abs(session.v[j]) > jitter[1, j])
+    going = float(session.v[j] - drift)
+    going *= abs(going) > jitter[1, j]
     # Friction helps to stop it, and then the rest of the pull would send it back.
     pull = session.watch(
-        push.times[-1] - push.times[0] + beat, lambda: use() > 5 or session.v[j] * going < 0
+        push.times[-1] - push.times[0] + beat,
+        lambda: use() > 5 or (session.v[j] - drift) * going < 0,
     )
     holder.pulse = 0 * pushed
     # A robot that answers late is still on its way.

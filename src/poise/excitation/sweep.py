@@ -15,6 +15,9 @@ from poise.tasks.task import Task
 _STEP, _FADE, _LEAD, _SETTLING = 0.02, 1.5, 0.2, 0.6
 # Shares of the limits. The robot may be twice as heavy as its URDF says, and feedback needs room.
 _SPEED, _EFFORT, _SPARE = 0.65, 0.42, 0.1
+# A stray effort of this share of the limit acts for a period before feedback can answer it. That
+# jolts a light wrist, which therefore moves slower, down to this share of its velocity limit.
+_STRAY, _LEAST_SPEED = 0.005, 0.25
 _CLEARANCE, _SHRINK, _ROUNDS = 0.1, 0.85, 400
 
 
@@ -32,7 +35,11 @@ def sweep(task: Task, duration: float, span: float, seed: int) -> TrajectoryGoal
         np.clip(start + way * span * unit, robot.lower + inset, robot.upper - inset)
         for way in (-1, 1)
     )
-    speed = np.minimum(reach.speed, _SPEED * robot.velocity_limit)
+    jolt = (
+        _STRAY * robot.effort_limit * np.diag(np.linalg.inv(robot.mass_matrix(start))) / task.rate
+    )
+    share = np.maximum(_SPEED - jolt / robot.velocity_limit, _LEAST_SPEED)
+    speed = np.minimum(reach.speed, share * robot.velocity_limit)
     # Slow sines use up the room, and fast ones the acceleration.
     frequencies = draw_frequencies(random, robot.n, 0.04 * reach.bandwidth, 0.7 * reach.bandwidth)
     room, most = (high - low) / 2, reach.acceleration
