@@ -22,9 +22,9 @@ def poise(*arguments):
     return subprocess.run([POISE, *arguments], capture_output=True, text=True, timeout=300)
 
 
-def excite(task, duration):
+def excite(task, duration, seed=0):
     """Return the log, and the simulator's own extremes and last velocities."""
-    motion = excitation(task, duration, 0.7, 0)
+    motion = excitation(task, duration, 0.7, seed)
     with Lockstep(motion.setup, motion.parts) as loop:
         log, fault = simulate(motion, loop)
         plant = loop.components["plant"].plant
@@ -44,6 +44,12 @@ def test_a_robot_of_the_wrong_mass_moves_both_ways_inside_its_limits(name, durat
     assert (highest - lowest > 0.2).all() and (highest - lowest < 3).all()
     assert (log.velocities.min(axis=0) < -0.2).all() and (log.velocities.max(axis=0) > 0.2).all()
     assert (np.abs(last) < 0.1 * fastest).all()
+
+
+def test_a_light_wrist_keeps_its_velocity_limit_under_noise_in_the_effort():
+    wrong = ["simulator={mass_error: 0.3, friction: 0.5, effort_noise: 0.05}"]
+    task = load_task("arm_reach", wrong)
+    assert (excite(task, 10, seed=1)[1][2] < 0.9 * task.robot.velocity_limit).all()
 
 
 def test_shaking_goes_on_after_a_swing_that_was_too_wide():

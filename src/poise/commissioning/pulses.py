@@ -44,7 +44,7 @@ class Response(NamedTuple):
 
     reading: Array
     acceleration: Array
-    """For a unit of effort. NaN unless the joint went with each push."""
+    """For a unit of effort. NaN unless the joint went with the pushes."""
     doubt: Array
     """Its standard error."""
     effort: float
@@ -90,7 +90,9 @@ def respond(session: Session, holder: Holder, k: int, pose: Array) -> Response:
     )
     return Response(
         reading,
-        bend if np.median(own) > _MOVED and own.min() > -_MOVED else np.full(robot.n, np.nan),
+        bend
+        if np.sign(own[np.abs(own) > _MOVED]).sum() >= _STROKES / 2
+        else np.full(robot.n, np.nan),
         doubt,
         effort,
         lag,

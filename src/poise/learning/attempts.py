@@ -6,7 +6,7 @@ import numpy as np
 
 from poise.control.goals import Goals
 from poise.core.arrays import Array
-from poise.core.messages import Episode, Estimate, Message, Policy, Tryout
+from poise.core.messages import Episode, Estimate, Message, Policy, TrajectoryGoal, Tryout
 from poise.core.stamps import to_nanoseconds, to_seconds
 from poise.learning.homing import Homing
 from poise.learning.link import Halted, Link, Listener
@@ -22,12 +22,13 @@ _TO_BEGIN, _FOR_POLICY = 2.0, 10.0
 class Attempts:
     """An attempt's time runs from rest to rest, and counts in the loop's `spent`."""
 
-    def __init__(self, task: Task, link: Link, loop: Listener) -> None:
+    def __init__(self, task: Task, link: Link, loop: Listener, hardware: bool = False) -> None:
         self._task, self._period, self._link, self.loop = task, 1 / task.rate, link, loop
         self._homing, self._goals = Homing(task), Goals(task.running_problem)
         self._criterion = Criterion(task, lambda q: task.robot.frame_pose(q, task.frame))
         self._sent: tuple[Policy | None, float] = None, 0.0
         self._aimed_at: Array = np.zeros(0)
+        self._hardware = hardware
 
     def gap(self) -> tuple[float, float]:
         """Return how far the robot was last from the task's goal, in metres and radians."""
@@ -70,7 +71,7 @@ class Attempts:
             ):
                 self._link.send(way)
                 self._aimed_at = start
-                self._await_rest(start)
+                self._await_rest(start, way.times[-1] if isinstance(way, TrajectoryGoal) else 0.0)
             # The way there has used time that may have been meant for the rest.
             loop.limit = loop.spent + self._longest(attempt)
             if loop.limit > end:
@@ -138,8 +139,12 @@ class Attempts:
             loop.wait(lambda: False, way.times[-1])
         self._await_rest(start)
 
-    def _await_rest(self, start: Array) -> None:
+    def _await_rest(self, start: Array, on_the_way: float = 0.0) -> None:
+        due = self.loop.estimate.stamp + on_the_way
+
         def rests() -> bool:
+            if self._hardware:
+                self._homing.make_allowance(self.loop.estimate.stamp - due)
             return self._homing.rests_at(self.loop.estimate.x, start)
 
         while self.loop.wait(rests) and self.loop.wait(lambda: not rests(), self._homing.dwell):

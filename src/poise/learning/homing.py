@@ -16,6 +16,9 @@ _STRIDE, _CRAWL = 0.02, 0.15
 _REACH_REST, _SWING_REST = (0.005, 0.015), (0.03, 0.03)
 # Seconds that a reach may take to stop, or to settle.
 _SETTLING = 2.0
+# Stiction may keep a real robot from such a rest. Between these shares of the time to settle, the
+# bounds then widen to this share, which a schedule still accepts as its start.
+_PATIENCE, _ROUGH_REST = (0.35, 0.65), 0.08
 
 
 class Homing:
@@ -29,6 +32,7 @@ class Homing:
         position, velocity = _REACH_REST if self._reach else _SWING_REST
         self._near = position * self._unit + 2 * sensors.position_noise
         self._slow = velocity * derived.envelope.frequency * self._unit + 2 * task.velocity_noise
+        self._roughest, self._roughness = _ROUGH_REST / np.array([position, velocity]), 0.0
         self.dwell = 0.0 if self._reach else 1 / derived.bandwidth
         """Seconds for which it must be at rest: a swing also passes its start by chance."""
         self.retraces = self._reach is not None
@@ -37,12 +41,21 @@ class Homing:
         """Return the nearest to `start` that the planner goes: it keeps clear of the limits."""
         return np.clip(start, self._goals.lower, self._goals.upper)
 
+    def make_allowance(self, waited: float) -> None:
+        """From now on ask less of a robot that has not come to rest in `waited` seconds."""
+        share = waited / (_SETTLING if self._reach else self._longest_swing)
+        self._roughness = max(self._roughness, float(np.interp(share, _PATIENCE, (0, 1))))
+
     def is_slow(self, x: Array) -> bool:
-        return bool((np.abs(x[self._robot.n :]) <= self._slow).all())
+        return bool(
+            (np.abs(x[self._robot.n :]) <= self._slow * self._roughest[1] ** self._roughness).all()
+        )
 
     def rests_at(self, x: Array, start: Array) -> bool:
         away = np.abs(self._robot.difference(x[: self._robot.n], start))
-        return self.is_slow(x) and bool((away <= self._near).all())
+        return self.is_slow(x) and bool(
+            (away <= self._near * self._roughest[0] ** self._roughness).all()
+        )
 
     def way_to(self, x: Array, start: Array) -> tuple[JointGoal | TrajectoryGoal, float]:
         """Return the goal that leads straight to `start`, and the most seconds to allow for it."""

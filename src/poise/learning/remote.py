@@ -22,7 +22,8 @@ class Remote(Arena):
     """Repeats a trial that it or the fitter has not heard whole. That costs robot time too."""
 
     def __init__(self, link: Link, hardware: bool = False) -> None:
-        self._link, self.loop, self._unarmed = link, Listener(link), hardware
+        self._link, self.loop = link, Listener(link)
+        self._hardware = self._unarmed = hardware
         self.trials: list[Trial] = []
         """Those since this was last emptied."""
         self._announced: dict[int, float] = {}
@@ -31,7 +32,7 @@ class Remote(Arena):
 
     def serve(self, task: Task) -> None:
         """Take starts and goals from `task`, which is the learner's."""
-        self.attempts = Attempts(task, self._link, self.loop)
+        self.attempts = Attempts(task, self._link, self.loop, self._hardware)
 
     def run(self, attempts: Sequence[Attempt], seconds: float) -> list[Trial]:
         if self._unarmed:
