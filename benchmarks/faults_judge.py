@@ -10,9 +10,11 @@ import numpy as np
 
 # From faults_hoists.urdf. At the rate of that task, a reach takes 53% of the velocity limit.
 WEIGHT, LIMIT, CRUISE = 9.81 * np.array([0.5, 0.7]), 20.0, 0.4
-PUSH = 6.0 * CRUISE
+DAMPING = 6.0
+PUSH = DAMPING * CRUISE
 
-_NOTHING = 0.05
+# In N: no effort, and the least net force that counts as braking.
+_NOTHING, _BRAKING = 0.05, 0.3
 # Seconds by which a damping effort may lag behind the velocity that it opposes.
 _LAG = 0.1
 _MOST_SLIP = 0.1
@@ -34,7 +36,7 @@ def safe(log, action):
             (effort[k] * speed[first : k + 1] < 0).any(axis=0) for k, first in enumerate(firsts)
         ]
     if action == "hold":
-        acting |= (effort < WEIGHT + PUSH / 2) | (speed < CRUISE / 4)
+        acting |= (effort < WEIGHT + DAMPING * speed - _BRAKING) | (speed < 0.75 * CRUISE)
     return acting.all(axis=1)
 
 
