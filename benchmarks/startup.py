@@ -1,10 +1,9 @@
-"""The rows of `bench.py` for starting up. Each is a whole process, by the wall clock."""
+"""The rows of `bench.py` for starting up. Each is the processor time of a whole process."""
 
 import os
 import subprocess
 import sys
 import tempfile
-import time
 
 import numpy as np
 from timing import Row, shown
@@ -17,9 +16,10 @@ poise.Controller(task).step(0.0, task.start)
 
 
 def seconds_for(*arguments, **environment):
-    began, command = time.perf_counter(), [sys.executable, *arguments]
+    began, command = os.times(), [sys.executable, *arguments]
     subprocess.run(command, env=os.environ | environment, stdout=subprocess.DEVNULL, check=True)
-    return time.perf_counter() - began
+    ended = os.times()
+    return ended.children_user + ended.children_system - began.children_user - began.children_system
 
 
 def startup(quick):

@@ -5,8 +5,9 @@ limit, shifted by a multiplier that grows until the limit holds.
 
 The backward pass bounds each effort as if the state did not change. Far from the optimum that
 clamps, and so takes the feedback from, many efforts that the step would never bring to a limit.
-A bold descent heeds only the limits that the plan is near, until a step has to be short, and takes
-half of a step where that gains more. On an arm that halves the number of steps.
+A bold descent heeds only the limits that the plan is near, unless its last step had to be short. It
+also takes half of a step where that gains more, and is slower to damp, as damping weakens the
+feedback too. On an arm that halves the number of steps.
 """
 
 import math
@@ -83,14 +84,14 @@ def descend(work: Work, riccati: Riccati) -> int:
 def _minimise(work: Work, riccati: Riccati, merit: float, negligible: float) -> int:
     plan, report, most = work.plan, work.report, work.options[MOST_ITERATIONS]
     steps, damping, moved = len(plan.us), 0.0, True
-    bold = work.options[BOLD] > 0.0
+    bold, step = work.options[BOLD] > 0.0, 1.0
     while damping <= _MOST_DAMPING:
         if moved:
             inputs = (plan.xs, plan.us, work.x_references, work.u_references, work.multipliers)
             model = (work.table, work.parameters, work.stiffness)
             run(work.expansion_kernel, steps, inputs + model + (riccati.dynamics, riccati.costs))
         moved = False
-        riccati.qp.near[0] = _NEAR if bold else -math.inf
+        riccati.qp.near[0] = _NEAR if bold and step > _SHORT else -math.inf
         definite = backward(riccati, plan.us, work.limit, damping)
         riccati.qp.near[0] = -math.inf
         if not definite:
@@ -114,10 +115,9 @@ def _minimise(work: Work, riccati: Riccati, merit: float, negligible: float) -> 
             report[ITERATIONS] += 1.0
             if report[ITERATIONS] >= most:
                 return _MAX_ITERATIONS
-        bold = bold and step > _SHORT
         if step >= 0.5:
             damping = 0.1 * damping if damping > _LEAST_DAMPING else 0.0
-        elif step < 0.1:
+        elif step < (0.01 if bold else 0.1):
             damping = max(10.0 * damping, _LEAST_DAMPING)
     return _STALLED
 
