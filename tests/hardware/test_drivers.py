@@ -117,6 +117,17 @@ def test_damaged_frames_give_no_wrong_reading_and_no_effort_past_the_limit(build
     assert np.abs(rig.log.effort).max() <= 10
 
 
+def test_a_line_that_damages_every_frame_stops_the_motors(build):
+    rig = build().connect()
+    for _ in range(10):
+        rig.arm(0.5)
+        began = rig.inject(corrupt=1)
+        rig.run(0.3, 0.5)
+        assert rig.log.time[np.flatnonzero(rig.log.effort.any(axis=1))[-1] + 1] - began < 0.1001
+        rig.inject()
+        rig.run(0.1)
+
+
 def test_a_reply_that_waited_while_the_process_was_frozen_is_old(build):
     rig = build().connect()
     rig.machine.settings = rig.machine.settings.model_copy(update={"latency": 0.02})

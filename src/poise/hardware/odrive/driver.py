@@ -22,6 +22,8 @@ from poise.hardware.settings import beside_task
 
 _LONGEST_SILENCE = 0.25
 """Seconds without a heartbeat, from a drive that still gives its position."""
+_GARBLED = 2
+"""Lines of junk, in place of two readings in a row, at which the line is given up."""
 _SAME_POSITION, _SAME_VELOCITY, _APART = 0.02, 3.0, 0.002
 """In rad, rad/s and s: by how much two answers in a row may differ."""
 
@@ -60,6 +62,8 @@ class ODrive(PolledDriver):
             else SocketLink(options.port)
         )
         super().__init__(self._can, axes, period, clock)
+        self._mute_until, self._answered = -math.inf, False
+        self._junk = self._unanswered = 0
         self._copies = 1 if self._can.checksummed else 2
         self._indices = {node: i for i, node in enumerate(self._ids)}
         self._previous: dict[tuple[int, int], bytes] = {}
@@ -86,6 +90,22 @@ class ODrive(PolledDriver):
                     f"Another program commands {self._name(self._indices[node])}. Stop it first."
                 )
 
+    def _poll(self, seconds: float) -> bool:
+        if self._clock.now() < self._mute_until:
+            return False
+        self._answered = False
+        heard = super()._poll(seconds)
+        if self._answered:
+            self._junk, self._unanswered = self._can.junk, 0
+        else:
+            self._unanswered += 1
+        if self._live and self._unanswered >= 2 and self._can.junk >= self._junk + _GARBLED:
+            # Damaged torques would feed the watchdogs, and the order to stop would hardly arrive.
+            self._latch("most frames on the line are damaged. Check the adapter and its cable")
+            self._live.clear()
+            self._mute_until = self._clock.now() + 1.5 * LONGEST_WATCHDOG
+        return heard
+
     def _request(self) -> None:
         for node in self._ids:
             for _ in range(self._copies):
@@ -107,6 +127,7 @@ class ODrive(PolledDriver):
         before = data if self._can.checksummed else self._previous.get(key, b"")
         self._previous[key] = data
         if command == Command.GET_ENCODER_ESTIMATES:
+            self._answered |= len(data) == 8
             if len(data) == len(before) == 8 and _agree(data, before):
                 self._measured(i, *frames.estimates(data), math.nan)
         elif data == before:

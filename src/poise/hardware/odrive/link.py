@@ -15,12 +15,15 @@ from poise.hardware.odrive.frames import Frame
 from poise.hardware.port import SerialPort, refusal
 
 _LONGEST_LINE = 64
+_SOUND_LINE = re.compile(rb"([zZ]?|[tTrR][0-9A-Fa-f]+)\r")
 _INTERFACES = Path("/sys/class/net")
 
 
 class CanLink:
     checksummed: bool
     """Whether a frame that arrives is sure to be the one that was sent."""
+    junk = 0
+    """How many of the adapter's answers were refusals or nonsense."""
     _bus: can.BusABC
 
     def send(self, frame: Frame) -> None:
@@ -100,12 +103,13 @@ class SerialLink(CanLink):
         self._port.close()
 
     def _messages(self) -> list[can.Message]:
-        *lines, rest = re.split(rb"[\r\a]", self._rest + self._port.read())
+        *lines, rest = re.split(rb"(?<=[\r\a])", self._rest + self._port.read())
         self._rest = rest[:_LONGEST_LINE]
         messages = []
         for line in lines:
+            self.junk += not _SOUND_LINE.fullmatch(line)
             if line.startswith(b"t"):
-                self._bus.lines.append(line.decode("ascii", "replace"))
+                self._bus.lines.append(line[:-1].decode("ascii", "replace"))
                 with suppress(ValueError, IndexError):
                     messages.append(self._bus.recv(0))
         return [message for message in messages if message is not None]
