@@ -97,3 +97,26 @@ def test_the_numbers_come_from_the_file_that_suits_the_firmware(rig_of, tmp_path
 def test_a_wrong_bus_is_refused_with_its_mend(rig_of, change, complaint):
     with pytest.raises(InputError, match=complaint):
         rig_of("odrive").connect(change)
+
+
+def test_a_damaged_torque_is_mended_within_its_period(rig_of):
+    rig = rig_of("odrive").connect().arm(0.5)
+    rig.inject(corrupt=0.2)
+    rig.run(0.1, 0.5)
+    drive, wrong = rig.emulator.devices[0], []
+    obey = drive.obey
+
+    def obey_wrongly(command, data, now):
+        """Every fourth torque is the largest there is."""
+        if command == 0x0E:
+            wrong.append(len(wrong) % 4 == 0)
+            data = struct.pack("<f", 1e9) if wrong[-1] else data
+        return obey(command, data, now)
+
+    rig.inject()
+    began, drive.obey = rig.clock.now(), obey_wrongly
+    assert rig.run(0.5, 0.5).enabled
+    log = rig.log
+    off = (np.abs(log.effort[:-1, 0] - 0.5) > 0.01) & (log.time[:-1] >= began)
+    # Left alone, each would act for a period of 10 ms.
+    assert sum(wrong) > 10 and 0 < np.diff(log.time)[off].sum() < 0.001 * sum(wrong)

@@ -4,11 +4,9 @@ import math
 import struct
 from collections.abc import Callable, Sequence
 from functools import partial
-from pathlib import Path
-from typing import Annotated, ClassVar, Literal
+from typing import ClassVar, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field
-
+from poise.core.arrays import Array
 from poise.core.errors import InputError, require
 from poise.core.settings import Settings
 from poise.hardware.clock import SYSTEM, Clock
@@ -16,9 +14,10 @@ from poise.hardware.driver import LONGEST_WATCHDOG, Axis, Devices
 from poise.hardware.odrive import frames
 from poise.hardware.odrive.frames import Command, Frame
 from poise.hardware.odrive.node import Node
+from poise.hardware.odrive.options import ODriveOptions
+from poise.hardware.odrive.read_back import ReadBack
 from poise.hardware.polled import PolledDriver
-from poise.hardware.port import PortName, SerialPort
-from poise.hardware.settings import beside_task
+from poise.hardware.port import SerialPort
 
 _LONGEST_SILENCE = 0.25
 """Seconds without a heartbeat, from a drive that still gives its position."""
@@ -26,21 +25,6 @@ _GARBLED = 2
 """Lines of junk, in place of two readings in a row, at which the line is given up."""
 _SAME_POSITION, _SAME_VELOCITY, _APART = 0.02, 3.0, 0.002
 """In rad, rad/s and s: by how much two answers in a row may differ."""
-
-
-class ODriveOptions(Settings):
-    port: PortName
-    """A SocketCAN interface, or the path of an slcan adapter."""
-    bitrate: Literal[125_000, 250_000, 500_000, 1_000_000] = 250_000
-    """Of the CAN bus, for an slcan adapter."""
-    baud: Annotated[int, Field(ge=9600, le=12_000_000)] = 115_200
-    """Of an slcan adapter's serial side. Most USB adapters ignore it."""
-    endpoints: Annotated[
-        tuple[Annotated[Path, AfterValidator(beside_task)], ...],
-        Field(min_length=1, max_length=63, validate_default=True),
-        BeforeValidator(lambda given: [given] if isinstance(given, str) else given),
-    ] = (Path("flat_endpoints.json"),)
-    """One file, or one for each firmware and board on the bus."""
 
 
 class ODrive(PolledDriver):
@@ -64,6 +48,8 @@ class ODrive(PolledDriver):
         super().__init__(self._can, axes, period, clock)
         self._mute_until, self._answered = -math.inf, False
         self._junk = self._unanswered = 0
+        self._read_back = ReadBack(self._can)
+        self._torques: list[Frame] = []
         self._copies = 1 if self._can.checksummed else 2
         self._indices = {node: i for i, node in enumerate(self._ids)}
         self._previous: dict[tuple[int, int], bytes] = {}
@@ -80,6 +66,14 @@ class ODrive(PolledDriver):
                 key = node, Command.HEARTBEAT
                 if not self._await(partial(self._replies.get, key), 4 * _LONGEST_SILENCE):
                     raise InputError(f"{self._name(i)} sends no heartbeat. Switch that on.")
+
+    def write(self, effort: Array) -> None:
+        super().write(effort)
+        if self._live:
+            read_back = self._read_back
+            read_back.begin(self._clock.now(), self._torques)
+            self._await(lambda: not read_back.unconfirmed, self._patience / 3)
+            read_back.unconfirmed.clear()
 
     def _check_alone(self) -> None:
         """Listen first: requests might feed the watchdog that another program relies on."""
@@ -130,6 +124,8 @@ class ODrive(PolledDriver):
             self._answered |= len(data) == 8
             if len(data) == len(before) == 8 and _agree(data, before):
                 self._measured(i, *frames.estimates(data), math.nan)
+        elif command == Command.GET_TORQUES:
+            self._read_back.take(self._ids[i], data)
         elif data == before:
             self._replies[key] = data
             if command == Command.HEARTBEAT and len(data) >= 6:
@@ -198,9 +194,9 @@ class ODrive(PolledDriver):
             self._can.send(frames.set_state(self._ids[i], frames.CLOSED_LOOP))
 
     def _send(self, effort: dict[int, float]) -> None:
-        for i, torque in effort.items():
-            limit = self._nodes[i].limit
-            self._can.send(frames.set_torque(self._ids[i], min(max(torque, -limit), limit)))
+        self._torques = [self._nodes[i].set_torque(torque) for i, torque in effort.items()]
+        for frame in self._torques:
+            self._can.send(frame)
 
     def _switch_off(self, motors: Sequence[int]) -> None:
         for i in motors:

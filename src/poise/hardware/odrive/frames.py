@@ -48,6 +48,7 @@ class Command(IntEnum):
     SET_CONTROLLER_MODE = 0x0B
     SET_INPUT_TORQUE = 0x0E
     CLEAR_ERRORS = 0x18
+    GET_TORQUES = 0x1C
 
 
 class Frame(NamedTuple):

@@ -37,6 +37,9 @@ class Node:
         self._set(f"{_AXIS}can.heartbeat_msg_rate_ms", HEARTBEAT_MS)
         self._set(f"{_AXIS}can.encoder_msg_rate_ms", 0)
 
+    def set_torque(self, torque: float) -> Frame:
+        return frames.set_torque(self._id, min(max(torque, -self.limit), self.limit))
+
     def prepare(self, period: float) -> None:
         """Put the idle drive in torque mode, or raise `InputError` if it must not be armed."""
         self._check_clipping()
