@@ -25,7 +25,8 @@ SLIDER, HINGE = "hardware.actuators.slider", "hardware.actuators.hinge"
         ("odrive", "hardware.driver=null", "hardware.(port|endpoints): unknown key"),
         ("odrive", "hardware.port=null", "hardware.port: is required"),
         ("odrive", "hardware.baud=true", "hardware.baud: "),
-        ("odrive", "hardware.safe_action=null", "hardware.safe_action: is required"),
+        ("odrive", "hardware.safe_action=null", "hardware.safe_action: is required.* zero, damp"),
+        ("odrive", "hardware.adds_gravity=null", "hardware.adds_gravity: is required.* true or"),
         ("odrive", "hardware.actuators.hing={}", "Did you mean 'hinge'"),
         ("odrive", "emulator.actuators.hing={}", "emulator.actuators: .*Did you mean 'hinge'"),
         ("odrive", f"{SLIDER}.radius=null", "slider: .*Give radius"),
@@ -76,6 +77,18 @@ def test_an_incremental_encoder_is_homed_and_loses_that_with_its_power(rig_of):
     rig.inject()
     rig.run(0.02)
     assert "slider" in rig.map.unhomed
+
+
+@pytest.mark.parametrize(("silence", "unhomed"), [(0.2, ()), (1.2, ("slider",))])
+def test_an_encoder_that_may_have_restarted_at_zero_is_homed_again(rig_of, silence, unhomed):
+    """It reads zero again wherever the joint was put while the power was off."""
+    rig = rig_of("odrive", f"{SLIDER}.home=0").connect()
+    rig.map.home(rig.run(0).position)
+    rig.inject(cut=True)
+    rig.run(silence)
+    rig.inject()
+    rig.run(0.02)
+    assert rig.map.unhomed == unhomed
 
 
 def test_homing_gives_a_single_turn_encoder_only_its_turn(rig_of):

@@ -14,6 +14,8 @@ from poise.model.tree import Joint, Tree
 
 _STILL = 0.02
 """Radians by which a shaft may have moved unseen, and still be taken to have kept its count."""
+_RESTART = 1.0
+"""Seconds of silence in which a device may have been switched off and on."""
 _ANY_DEVICES = Devices()
 
 
@@ -64,6 +66,7 @@ class ActuatorMap:
         self._last = np.full(len(joints), np.nan)
         self._lost = np.ones(len(joints), bool)
         """The encoders that have been silent, and so may have lost power."""
+        self._silence = np.zeros(len(joints))
 
     @property
     def unhomed(self) -> tuple[str, ...]:
@@ -75,11 +78,14 @@ class ActuatorMap:
         shaft = reading.position
         heard = (reading.age <= LONGEST_WATCHDOG) & np.isfinite(shaft)
         if (back := heard & self._lost).any():
-            self._homed &= ~(back & (np.abs(shaft - self._last) > _STILL)) | np.isnan(self._homes)
+            # A joint that was homed at power-up reads zero both there and after any restart.
+            restarted = (self._silence > _RESTART) & (np.abs(shaft) <= _STILL)
+            moved = np.abs(shaft - self._last) > _STILL
+            self._homed &= ~(back & (moved | restarted)) | np.isnan(self._homes)
             away = self._middle - self._travel * shaft - self.offset
             self.offset += np.where(back & self._counts_turns, self._whole_turns(away), 0.0)
         self._lost = (self._lost & ~heard) | (reading.age > LONGEST_WATCHDOG)
-        self._last = np.where(heard, shaft, self._last)
+        self._last, self._silence = np.where(heard, shaft, self._last), reading.age
         return replace(
             reading,
             position=self._travel * shaft + self.offset,
