@@ -5,7 +5,7 @@ import reprlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from types import NoneType, UnionType
-from typing import Annotated, Any, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 
@@ -92,7 +92,7 @@ def _message(fault: _Fault) -> str:
         case "missing" if isinstance(given, list):
             return _at(path[:-1], f"the list {_shown(given)} is too short. Add the other entries.")
         case "missing":
-            return _at(path, "is required. Add it.")
+            return _at(path, f"is required. Add it{_choices(_inside(fault.owner, path[-1]))}.")
         case "too_long":
             return _at(path, f"write at most {context['max_length']} entries, not {len(given)}.")
         case "union_tag_invalid":
@@ -108,6 +108,13 @@ def _message(fault: _Fault) -> str:
             return _at(path, str(context["error"]))
     rule = error["msg"].removeprefix("Input ").replace("should", "must")
     return _at(path, f"{rule[0].lower()}{rule[1:]}, not {_shown(given)}.")
+
+
+def _choices(annotation: Any) -> str:
+    """Return the words that say what a key takes, if that is one of a few values."""
+    listed = get_args(annotation) if get_origin(annotation) is Literal else ()
+    *words, last = ("true", "false") if annotation is bool else listed or ("",)
+    return f", as {', '.join(map(str, words))} or {last}" if words else ""
 
 
 def _locate(error: Mapping[str, Any], model: type[BaseModel]) -> _Fault:
