@@ -6,11 +6,13 @@ The rig is the example's: a rail of ±0.4 m, encoders of 4096 steps, and stictio
 gets the task with its truth. Each swing is judged on the emulator's log.
 """
 
+import json
 import os
 import subprocess
 import sys
 import tempfile
 from contextlib import contextmanager
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -20,32 +22,34 @@ from poise.emulators.log import Log
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 import guide
-from ros.running import PATIENCE, POISE, Program, wait_for
+from ros.running import POISE, wait_for
 
 EXAMPLE = guide.ROOT / "examples" / "cartpole_rig" / "task.yaml"
 
 
 @contextmanager
+def started(ready, *arguments):
+    """Yield a command's process once it has said `ready`. It keeps this process's priority."""
+    pipe = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    with subprocess.Popen([POISE, *arguments], **pipe) as process:
+        try:
+            said = "".join(takewhile(lambda line: ready not in line, process.stdout))
+            assert process.poll() is None, said
+            yield process
+        finally:
+            process.terminate()
+
+
 def emulated(seed):
     options = "--seed", str(seed), "--log", "seen", "--overwrite"
-    with Program(POISE, "emulate", "truth.yaml", *options, quiet=True) as emulator:
-        wait_for(lambda: "Emulating" in emulator.output)
-        yield
+    return started("Emulating", "emulate", "truth.yaml", *options)
 
 
 def armed(*arguments):
-    """Run a command on the rig, arm that, and return the command's last line."""
-    with Program(POISE, *arguments, "--hardware", quiet=True) as program:
-
-        def ended():
-            return program.process.poll() is not None
-
-        wait_for(lambda: "poise arm" in program.output or ended())
-        wait_for(
-            lambda: ended() or not subprocess.run([POISE, "arm"], capture_output=True).returncode
-        )
-        program.process.wait(PATIENCE)
-        return (program.stdout or program.output).splitlines()[-1]
+    """Run a command on the rig, arm that, and return its report."""
+    with started("poise arm", *arguments, "--hardware", "--json") as process:
+        wait_for(lambda: not subprocess.run([POISE, "arm"], capture_output=True).returncode)
+        return json.loads(next(line for line in process.stdout if line.startswith("{")))
 
 
 def main(seeds):
@@ -53,7 +57,8 @@ def main(seeds):
     Path("truth.yaml").write_text(text)
     Path("robot.yaml").write_text(text.partition("\nsimulator:")[0])
     with emulated(0):
-        print(armed("excite", "robot.yaml", "--duration", "20", "--out", "log.csv"))
+        report = armed("excite", "robot.yaml", "--duration", "20", "--out", "log.csv")
+    assert report["success"], report["reason"]
     for command in (
         "fit robot.yaml log.csv --out fitted",
         "learn fitted/task.yaml --hardware --method gps --teacher planner --out policy",
@@ -65,7 +70,7 @@ def main(seeds):
     successes = 0
     for seed in range(seeds):
         with emulated(seed):
-            said = armed("up", "fitted/task.yaml", "--learned", "policy", "--episode")
+            said = armed("up", "fitted/task.yaml", "--learned", "policy", "--episode")["reason"]
         seen = Log.read(Path("seen"))
         successes += (success := guide.swung_up(seen))
         furthest = np.abs(seen.x[:, 0]).max()

@@ -31,8 +31,7 @@ LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 class Program:
     """A command in a session of its own, which is killed whole when the block ends."""
 
-    def __init__(self, *command, quiet=False):
-        self._quiet = quiet
+    def __init__(self, *command):
         self._folder = tempfile.TemporaryDirectory()
         self._paths = [Path(self._folder.name, name) for name in ("stdout", "stderr")]
         with self._paths[0].open("w") as stdout, self._paths[1].open("w") as stderr:
@@ -47,8 +46,7 @@ class Program:
         with suppress(ProcessLookupError):
             os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
-        if not self._quiet:
-            print(self.output)
+        print(self.output)
         self._folder.cleanup()
 
     @property
