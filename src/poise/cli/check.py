@@ -1,6 +1,9 @@
 """`poise check`: how Poise has understood a task, and what is wrong with it or its rig."""
 
+import gc
 import json
+import os
+import signal
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -54,8 +57,6 @@ def check(
 
 def _examine_rig(task: "Task", namespace: str, discovery: str | None) -> tuple["Report", list[int]]:
     """Return the report, and the signals that cut it short."""
-    import gc
-
     from poise.cli.prompts import Prompts, WallPace
     from poise.commissioning.examination import examine_rig
     from poise.ros.control.beside import watchdog_beside
@@ -69,5 +70,11 @@ def _examine_rig(task: "Task", namespace: str, discovery: str | None) -> tuple["
     set_discovery(discovery, hardware=True)
     # A full collection of the libraries' objects would take longer than a watchdog waits.
     gc.freeze()
-    with watchdog_beside(task, namespace), stop_requests() as stops:
-        return examine_rig(task, WallPace(), Prompts(stops)), stops
+    with watchdog_beside(task, namespace) as watchdog, stop_requests() as stops:
+
+        def dismiss() -> None:
+            # Its safe action goes by the map, which may be wrong. The check's last effort does not.
+            if watchdog is not None:
+                os.kill(watchdog, signal.SIGKILL)
+
+        return examine_rig(task, WallPace(), Prompts(stops), dismiss), stops

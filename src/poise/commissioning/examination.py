@@ -1,6 +1,7 @@
 """The course of the examination: listen, ask, and move each joint that the user allows."""
 
 import math
+from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 
@@ -33,7 +34,9 @@ class Report:
     """Each joint's answer to an effort, as a multiple of the model's."""
 
 
-def examine_rig(task: Task, pace: Pace, user: User) -> Report:
+def examine_rig(
+    task: Task, pace: Pace, user: User, before_off: Callable[[], object] = lambda: None
+) -> Report:
     """Return what is wrong with the real robot of `task`, which is as `on_hardware` gives it."""
     task.robot.frame_pose(task.start, task.robot.tree.moving[0].child)
     try:
@@ -42,10 +45,11 @@ def examine_rig(task: Task, pace: Pace, user: User) -> Report:
         if (finding := bus.too_slow_to_connect(task, pace)) is None:
             raise
         return Report([finding], ["All else: the driver refuses a bus that is this slow."])
-    report, evidence = Report(), Evidence(task)
+    report, evidence, session = Report(), Evidence(task), Session(task, motors, pace, user)
+    session.before_off = before_off
     with closing(motors):
         try:
-            _examine(Session(task, motors, pace, user), evidence, report)
+            _examine(session, evidence, report)
         except InputError as refusal:
             mend = "Do as it says, and check again."
             report.findings.append(Finding("drive", f"The motors stay off: {refusal}", mend))

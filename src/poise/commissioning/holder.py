@@ -114,6 +114,8 @@ class Holder:
         if motors.on:
             # A link that repeats its last effort is left with one that does no harm.
             motors.write(self._session.t, self.steady * (holds and self._would_fall))
+            if motors.reading.enabled:
+                self._session.before_off()
         self._session.each_beat = lambda: None
         motors.disable()
 

@@ -56,6 +56,8 @@ class Session:
         self.read_seconds = 0.0
         self.jitter = np.zeros((2, task.robot.n))
         """The most that noise alone does to a position, and to a velocity."""
+        self.before_off: Callable[[], object] = lambda: None
+        """Called between the last effort and the switching off."""
         self.each_beat: Callable[[], object] = lambda: None
         """Called after each reading."""
 
