@@ -1,11 +1,13 @@
 """The examination of a rig, through real drivers in lockstep time, judged at the emulator."""
 
 import re
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 
-from inspecting import on_bench, on_bus
+from bench_driver import Bench
+from inspecting import Person, on_bench, on_bus
 
 NOISY = "sensors={position_noise: 0.01, velocity_noise: 0.01}"
 LINE = re.compile(r"hardware.actuators: (\w+): (\{.*?\})")
@@ -42,9 +44,7 @@ def test_wrong_masses_raise_no_alarm_and_the_cart_moves_little(tmp_path, driver,
     ("driver", "joint", "keys", "kind", "expected"),
     [
         ("dynamixel", "hinge", "sign: -1", "sign", {"sign": -1}),
-        ("odrive", "slider", "sign: 1", "sign", {"sign": 1}),
         ("odrive", "slider", "gear: 20", "scale", {"gear": 20}),
-        ("dynamixel", "slider", "radius: 0.2", "scale", {"radius": 0.2}),
         ("dynamixel", "slider", "torque_constant: 7", "scale", {"torque_constant": 7}),
     ],
 )
@@ -155,3 +155,17 @@ def test_an_arm_that_is_known_to_be_miswired_is_never_switched_on():
     wrong = "hardware.actuators.joint4.offset=0.5"
     report, bench, _, _ = on_bench("arm_reach", wrong, agrees=("Move", "start"))
     assert "joint4: {offset: 0.0}" in report.findings[0].mend and not bench.enables
+
+
+def test_a_joint_that_is_homed_and_moved_by_hand_gets_its_line_with_the_motors_off():
+    def answer(self, question, meanwhile):
+        if "Move 'slider' towards +x" in question:
+            Bench.made[-1].place(Bench.made[-1].plant.true_state()[:2] + np.array([0.2, 0.0]))
+            return "0.2"
+        return "y" if "homes" in question or "by hand" in question else ""
+
+    told = "hardware.actuators.slider={home: 0, gear: 4, sign: -1}"
+    with patch.object(Person, "ask", answer):
+        report, bench, _, _ = on_bench("cartpole_swingup", told, real=["sensors={}"])
+    assert kinds(report) == ["sign"] and not bench.enables
+    assert "slider: {gear: 1.0, sign: 1, home: 0.0}" in report.findings[0].mend

@@ -39,7 +39,7 @@ def follow(command, arm):
     more = [word for key, words in SHORTER.items() if key in command for word in words]
     line = [POISE, *command[1:], *SLACK, *more]
     if "check" in command:
-        return subprocess.run(line, input=b"y\nn\ny\n\n", timeout=PATIENCE).returncode
+        return subprocess.run(line, input=b"y\nn\nn\n", timeout=PATIENCE).returncode
     with Program(*line) as program:
 
         def until(condition):
@@ -78,9 +78,7 @@ def test_the_whole_guide_mends_the_model_and_swings_the_pole_up(tmp_path, monkey
                 assert follow(command, arm) == cut_short
             seen = Log.read(Path("seen"))
             assert not seen.enabled[-1].any() and np.abs(seen.effort).max() <= 6.001
-            assert (
-                seen.enabled.any() == (np.ptp(seen.x[:, 0]) > 0.002) == ("--shadow" not in command)
-            )
+            assert seen.enabled.any() == (np.ptp(seen.x[:, 0]) > 0.002) == bool(arm)
     assert Path("trials/curve.csv").exists()
 
     rig, fitted = (poise.load_task(name) for name in ("robot.yaml", "fitted/task.yaml"))
