@@ -59,9 +59,9 @@ def plot(rows):
     labels = [row.what.replace("`", "").partition(": whole")[0] for row in rows]
     colours = ["tab:blue" if row.margin >= 1 else "tab:orange" for row in rows]
     bars = axes.barh(places, [row.figure for row in rows], color=colours, tick_label=labels)
-    axes.bar_label(bars, [f"{row.figure:.3g}×" for row in rows], padding=6)
+    axes.bar_label(bars, [f"{row.figure:.3g}×" for row in rows], padding=14)
     axes.plot([row.target for row in rows], places, "k|", markersize=14, label="Target")
-    axes.set(xlabel="Times as fast as the peer", ylim=(len(rows) - 0.4, -0.6), xmargin=0.1)
+    axes.set(xlabel="Times as fast as the peer", ylim=(len(rows) - 0.4, -0.6), xmargin=0.2)
     axes.legend(loc="lower right")
     figure.savefig(DOCS / "speed.png", dpi=90)
 
