@@ -135,7 +135,7 @@ def test_a_fault_that_leaves_the_motors_on_is_held_and_cannot_be_reset():
             rig.ask(Reset())
 
 
-@pytest.mark.parametrize(("joint", "within"), [(0, 0.1), (3, 0.1), (5, 0.45)])
+@pytest.mark.parametrize(("joint", "within"), [(0, 0.1), (3, 0.1), (5, 0.55)])
 def test_a_frozen_encoder_is_found_without_noise_or_a_velocity(joint, within):
     """The light wrist was almost still, and at first takes no more effort than stiction might."""
     with Rigged(ARM, "sensors.velocity=false", real=EXACT, quantum=1e-4) as rig:

@@ -29,6 +29,9 @@ from poise.tasks.schema import TaskSettings
 _REACH_RATE, _REACH_DT, _REACH_HORIZON, _REACH_RAMP = 200.0, 0.02, 30, 0.05
 # In rad/s. The filter is much the faster, which keeps a payload on a light wrist well damped.
 _REACH_BANDWIDTH, _FILTER_BANDWIDTH = 15.0, 120.0
+# A real motor acts some milliseconds late, which a quick filter takes for a disturbance, and the
+# loop rings. With this much jitter it follows one smoothly, at 1/√jitter of its bandwidth.
+_JITTER, _REAL_JITTER = 0.01, 6.0
 _MOST_SWUNG_JOINTS, _LONGEST_SWING_HORIZON = 2, 300
 
 
@@ -116,7 +119,9 @@ def _for_reaching(settings: TaskSettings, robot: Robot, start: Array) -> Derived
     drift = 100.0 * unit**2
     # Sensors are not believed beyond the point where the filter would be faster than `watching`.
     floor = np.sqrt(np.r_[drift / watching**6, drift / watching**4] / period)
-    noise = ProcessNoise(0.01 * drift / watching**2, np.zeros(robot.m), 0.0, drift, bandwidth)
+    real = settings.hardware is not None and settings.hardware.driver is not None
+    jitter = (_REAL_JITTER if real else _JITTER) * drift / watching**2
+    noise = ProcessNoise(jitter, np.zeros(robot.m), 0.0, drift, bandwidth)
     unknown = np.r_[0.1 * speed, 0.1 * robot.effort_limit]
     return Derived(
         rate=rate,
