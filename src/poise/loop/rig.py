@@ -32,7 +32,7 @@ class Rig(Readout):
         slow = _STOPPED * envelope.frequency * envelope.unit
         self._slow = slow[self._driven] + _DEVIATIONS * task.velocity_noise
         self._armed, self._begun, self._off_by = False, False, math.inf
-        self._enabled_at, self._just_enabled = -math.inf, False
+        self._enabled_at, self._just_enabled, self._answered = -math.inf, False, False
         super().__init__(task, target)
 
     @property
@@ -58,9 +58,12 @@ class Rig(Readout):
         motors.doubts_home |= bool(self._observer.fault)
         if self._armed and motors.ready and not self._begun:
             self._begin(t)
+        # Acting just before the answer to a measurement would leave that none of the rate limit.
+        awaits, self._answered = self._answered and bool(messages), self._answered and not messages
         if motors.on and self._estimate is not None:
             guard.watch(t, self._estimate)
-            if guard.is_due(t) or not self._armed or motors.lost(t):
+            due = guard.state == "tripped" or (guard.is_due(t) and not awaits)
+            if due or not self._armed or motors.lost(t):
                 messages += self._act(t)
             else:
                 motors.keep_alive(t)
@@ -73,6 +76,7 @@ class Rig(Readout):
             if not self._armed or self._just_enabled or message.stamp <= self._enabled_at:
                 return ()
             self._guard.accept(t, message)
+            self._answered = True
             return self._act(t)
         if isinstance(message, Arm) and message.on:
             return [*self._arm(t), *self._report(t)]
