@@ -25,6 +25,7 @@ PROCESSES = (
 class Kind(NamedTuple):
     inject: Callable
     """Takes the rig, the trial's folder and a random generator."""
+    seconds: float = 0.25
     records: bool = False
     fakes_time: bool = False
     expires: bool = False
@@ -133,7 +134,8 @@ KINDS = {
     "device fault": _emulated(lambda rng, joint: Faults(device=joint)),
     "clock forward": Kind(partial(_clock_set, 3600), fakes_time=True),
     "clock back": Kind(partial(_clock_set, -3600), fakes_time=True),
-    "full disk": Kind(_disk_full, records=True),
+    # Long enough for the recorder to write.
+    "full disk": Kind(_disk_full, seconds=1.5, records=True),
 }
 
 

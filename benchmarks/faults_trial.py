@@ -14,8 +14,8 @@ from hardware_rig import Broken, Rig, hardware_block, scratch
 TASK = str(Path(__file__).with_name("faults_hoists.yaml"))
 DEADLINE, LIFETIME = 0.1, 0.4
 _ACTUATORS = {"left": {"radius": 0.15}, "right": {"radius": 0.3, "gear": 2, "sign": -1}}
-# Seconds: the latest start of a fault, its length, and how long a resumption is waited for.
-_LATEST, _LENGTH, _AFTERMATH, _EXIT = 0.15, 0.25, 0.3, 10.0
+# Seconds: the latest start of a fault, and the waits for a resumption and for the processes' end.
+_LATEST, _AFTERMATH, _EXIT = 0.15, 0.3, 10.0
 
 
 class Trial(NamedTuple):
@@ -78,7 +78,7 @@ def _observe(trial, rig, folder, slack, on_ending):
     unseen = LIFETIME * slack if kind.expires else 0.0
     injected = time.monotonic()
     with kind.inject(rig, folder, rng):
-        rig.listen(unseen + max(_LENGTH, 1.2 * DEADLINE * slack))
+        rig.listen(unseen + max(kind.seconds, 1.2 * DEADLINE * slack))
         lifted = time.monotonic()
     rig.listen(max(_AFTERMATH, DEADLINE * slack * unprotected(trial.driver, trial.fault)))
 

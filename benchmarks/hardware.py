@@ -37,7 +37,8 @@ def armed_for(seconds, name, driver, seed, overrides, action, adds_gravity=False
             rig.signal_group(signal.SIGINT)
             rig.process.wait(10)
     if status.guard not in ("active", "limiting"):
-        raise Broken(f"the guard is {status.guard}: {status.reason}")
+        pause = f"the emulator's longest pause was {1000 * np.diff(log.time).max():.0f} ms"
+        raise Broken(f"the guard is {status.guard}: {status.reason} ({pause})")
     after = log.time >= armed_at
     return rig.task, log.time[after] - armed_at, log.x[after, : rig.task.robot.n]
 

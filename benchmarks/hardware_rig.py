@@ -1,5 +1,6 @@
 """What the hardware benchmarks share: `poise up --hardware` as a process, on an emulated rig."""
 
+import gc
 import json
 import os
 import re
@@ -71,6 +72,9 @@ class Rig:
         command = [POISE, "up", task, "--hardware", f"--seed={seed}", *options]
         command += [f"--set={override}" for override in overrides]
         with ExitStack() as closing, self._output.open("w") as output:
+            # A full collection would stop the emulator for as long as the guard waits.
+            gc.disable()
+            closing.callback(gc.enable)
             emulator = emulator_for(self.task, seed, self._samples.append)
             self.emulator = closing.enter_context(emulator).start()
             self.process = subprocess.Popen(

@@ -1,5 +1,6 @@
 """`poise emulate`: stands in for the task's hardware, to rehearse with."""
 
+import gc
 import os
 import sys
 from collections.abc import Callable
@@ -48,6 +49,8 @@ def emulate(
         try:
             if log:
                 file = closing.enter_context(log.open("w", buffering=1, encoding="utf-8"))
+            # A full collection of the libraries' objects would look like a cut cable.
+            gc.freeze()
             print(f"Emulating {emulator.address}. Stop with Ctrl-C.", flush=True)
             emulator.serve(lambda: review() or bool(stop))
         except OSError as error:
