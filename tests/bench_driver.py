@@ -75,7 +75,8 @@ class Bench:
         if not self.cut:
             self._last = self.now, self._sense()
         stamp, (q, v, u) = self._last
-        return Reading(q, v, u, np.full(len(q), self.now - stamp), self.enabled, self.fault)
+        now = time.monotonic() - self._began if self.options.real_time else self.now
+        return Reading(q, v, u, np.full(len(q), now - stamp), self.enabled, self.fault)
 
     def enable(self, effort):
         self._note("enable", effort)

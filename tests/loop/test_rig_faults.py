@@ -92,6 +92,17 @@ def test_a_cable_that_is_cut_and_restored_starts_nothing(safe_action):
         assert len(rig.bench.writes) == written and rig.bench.enables == 1
 
 
+def test_a_command_that_comes_during_a_slow_reading_is_in_time():
+    with Rigged(CART) as rig:
+        rig.arm().run(0.5)
+        last = next(message for message in rig.sent[::-1] if isinstance(message, Command))
+        late = last.stamp + 0.09
+        rig.plant.sense()
+        assert not rig.plant.receive(late, Command(last.stamp + 0.05, np.array([1.5])))
+        rig.plant.tick(late)
+        assert rig.plant.state != "tripped" and rig.efforts()[-1] == pytest.approx([1.5])
+
+
 def test_a_plant_that_has_stood_still_does_not_go_on():
     with Rigged(CART) as rig:
         rig.arm().run(0.5)

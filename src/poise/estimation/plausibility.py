@@ -21,6 +21,7 @@ _SPEED_SLACK = 0.2
 # Without a velocity to compare with, a joint may be pushed to this many times its limit, and
 # accelerate at this many times gravity's pull. A step of this share of a unit is then a jump.
 _OVERSPEED, _HARDEST, _STEP = 5.0, 20.0, 0.05
+_BETWEEN = 0.05
 # A source that is held up may repeat a sample for this many jitters, or else for so many seconds.
 _REPEATED, _LEAST_PATIENCE = 3.5, 0.009
 
@@ -112,6 +113,8 @@ def _check(now: Array, last: _Memory, allowed: _Allowances) -> int:
         if measured:
             change = min(0.5 * abs(v - last.velocity[i]), allowed.unmeasured_speed[i])
             slower = min(abs(v), abs(last.velocity[i]))
+            # Over a long gap, the velocities at its ends say little of the way between.
+            slack += _BETWEEN * allowed.acceleration[i] * dt**2
             wrong = abs(off) > slack + (allowed.speed[i] + _SPEED_SLACK * slower + change) * dt
         elif abs(off + speed * dt) > slack + allowed.unmeasured_speed[i] * dt:
             wrong = True

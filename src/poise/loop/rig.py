@@ -32,7 +32,8 @@ class Rig(Readout):
         slow = _STOPPED * envelope.frequency * envelope.unit
         self._slow = slow[self._driven] + _DEVIATIONS * task.velocity_noise
         self._armed, self._begun, self._off_by = False, False, math.inf
-        self._enabled_at, self._just_enabled, self._answered = -math.inf, False, False
+        self._enabled_at, self._just_enabled = -math.inf, False
+        self._answered = self._pending = False
         super().__init__(task, target)
 
     @property
@@ -62,7 +63,7 @@ class Rig(Readout):
         awaits, self._answered = self._answered and bool(messages), self._answered and not messages
         if motors.on and self._estimate is not None:
             guard.watch(t, self._estimate)
-            due = guard.state == "tripped" or (guard.is_due(t) and not awaits)
+            due = self._pending or guard.state == "tripped" or (guard.is_due(t) and not awaits)
             if due or not self._armed or motors.lost(t):
                 messages += self._act(t)
             else:
@@ -77,7 +78,9 @@ class Rig(Readout):
                 return ()
             self._guard.accept(t, message)
             self._answered = True
-            return self._act(t)
+            # Between `sense` and `tick`, the estimate lacks the newest reading.
+            self._pending = self._sensed
+            return () if self._sensed else self._act(t)
         if isinstance(message, Arm) and message.on:
             return [*self._arm(t), *self._report(t)]
         if isinstance(message, Arm):
@@ -158,6 +161,7 @@ class Rig(Readout):
             guard.trip(lost)
             return self._switch_off(t)
         to_drive, applied = guard.act(t, estimate)
+        self._pending = False
         self._armed &= guard.state != "tripped"
         if not self._armed and (guard.has_nothing_to_send or self._has_stopped(t, estimate)):
             # A link that repeats its last effort is left with one that does no harm.

@@ -14,6 +14,7 @@ from poise.core.messages import (
     Adjustment,
     Aim,
     Arm,
+    Command,
     Message,
     Model,
     ModelInUse,
@@ -28,6 +29,7 @@ from poise.loop.wiring import Part, Setup
 from poise.ros.diagnostics import Diagnostics
 from poise.ros.node import ComponentNode
 from poise.ros.parameters import declare_parameters
+from poise.ros.polling import take_waiting
 from poise.ros.services import Services
 from poise.ros.topics import TOPICS
 from poise.wire.convert import Converter
@@ -177,6 +179,10 @@ class ManagedNode(LifecycleNodeMixin, ComponentNode):
 
     def _sense_and_tick(self) -> None:
         self.component.sense()
+        # A command that has come during a slow reading must count before the guard finds none.
+        topic = TOPICS[Command]
+        for ros, _ in take_waiting(self._inputs[topic]):
+            self._deliver(topic, ros)
         self._tick(self.now())
 
     def _tick(self, t: float) -> None:
