@@ -116,6 +116,9 @@ def test_shadow_mode_reports_and_never_calls_the_motors(tmp_path):
         with client_of(program) as client:
             assert "shadow" in call(client, "arm", True).message
         wait_for(lambda: "Shadow:" in program.output)
+        os.kill(program.pid_of("plant"), signal.SIGSTOP)
+        wait_for(lambda: "The plant sends no status" in program.output)
+        os.kill(program.pid_of("plant"), signal.SIGCONT)
         program.interrupt()
         assert program.process.wait(PATIENCE) == 0
         assert json.loads(program.stdout)["shadow"] == {"ahead": 0.1, "seconds": 0, "joints": {}}

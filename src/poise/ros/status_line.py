@@ -68,6 +68,11 @@ class StatusLine(logging.Handler):
         line = "  ".join(filter(None, [shown, warning]))
         self._show(line, subject, _PLAIN_PERIOD if moves else _PLAIN_PERIOD_AFTER_VERDICT)
 
+    def silent(self) -> None:
+        """Show that the last status no longer holds."""
+        line = "The plant sends no status: it is dead, frozen or inactive."
+        self._show(line, "silent", math.inf)
+
     def moving(self, distance: float, angle: float) -> None:
         """Show how far a move has to go, once that is known."""
         if not math.isnan(distance):

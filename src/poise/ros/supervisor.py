@@ -1,5 +1,6 @@
 """Runs the loop, or some of its parts, as ROS 2 nodes and follows its status."""
 
+import math
 import signal
 import time
 from collections.abc import Callable
@@ -27,6 +28,8 @@ from poise.ros.visitor import arguments_for, visitor
 
 _PATIENCE = 20.0
 """Seconds that ready nodes get to find each other and produce a command."""
+_SILENCE = 1.0
+"""Seconds after which a real robot's last status is shown no more."""
 _POLL_PERIOD, _WAKE_PERIOD = 0.01, 0.1
 
 
@@ -35,6 +38,8 @@ class Progress:
     """What the plant has reported since it left off waiting."""
 
     status: Status | None = None
+    heard_at: float = math.inf
+    """When that came, on the monotonic clock."""
     first_command_at: float | None = None
     """In this computer's Unix time, whichever clock the plant follows."""
     warning: str = ""
@@ -47,7 +52,7 @@ class Progress:
 
     def note(self, status: Status) -> None:
         if status.guard != "waiting":
-            self.status = status
+            self.status, self.heard_at = status, time.monotonic()
         if status.elapsed > 0 and self.first_command_at is None:
             self.first_command_at = time.time() - status.elapsed
 
@@ -88,7 +93,10 @@ def supervise(setup: Setup, deployment: Deployment, episode: bool, display: Stat
             # The verdict may never come now.
             if episode and nodes.lost and ("plant" in nodes.lost or _halted(progress)):
                 break
-            _show(progress, deployment, time.monotonic() > deadline, display)
+            if setup.hardware and time.monotonic() - progress.heard_at > _SILENCE:
+                display.silent()
+            else:
+                _show(progress, deployment, time.monotonic() > deadline, display)
     return progress
 
 
