@@ -119,10 +119,11 @@ class Rig:
         return {"parent": self.process.pid} | {name: int(pid) for name, pid in found}
 
     def arm(self):
-        """Return the time at which the call that armed the robot was made."""
+        """Return the time of the emulator's last step before the call that armed the robot."""
         self.wait_for(lambda: self.status and self._service.service_is_ready(), "the plant")
         deadline = time.monotonic() + 20
-        while (asked := time.monotonic()) < deadline:
+        while time.monotonic() < deadline:
+            asked = self.now.time
             if (answer := self._ask_to_arm(3.0)) and answer.success:
                 return asked
             if self.status.guard == "tripped":

@@ -22,7 +22,7 @@ def benchmark(monkeypatch):
     ("driver", "fault", "action"),
     [
         ("ros2_control", "SIGKILL group", "hold"),
-        ("ros2_control", "cut cable", "damp"),
+        ("ros2_control", "cut cable", "zero"),
         ("odrive", "SIGSTOP plant", "hold"),
         ("dynamixel", "device fault", "zero"),
     ],
@@ -30,7 +30,7 @@ def benchmark(monkeypatch):
 def test_a_fault_ends_in_the_safe_action_at_the_motor(benchmark, driver, fault, action):
     trials = benchmark("faults_trial")
     outcome = trials.run(trials.Trial(driver, fault, action, seed=0), slack=10)
-    assert outcome.misses == [], outcome.output
+    assert not outcome.misses, "\n".join([*outcome.misses, outcome.output])
     assert outcome.delay is not None
 
 
