@@ -30,6 +30,7 @@ class Motors:
         assert settings is not None
         self.beat = 1 / (task.rate * beats_of(task))
         """Seconds from one reading to the next."""
+        self._slow = beats_of(task) > 1
         self._lapse = max(LONGEST_WATCHDOG, task.derived.timeout)
         self._incremental = [k for k, each in settings.actuators.items() if each.home is not None]
         self.doubts_home = False
@@ -99,8 +100,11 @@ class Motors:
             self._driver.write(self._map.to_shafts(effort))
 
     def keep_alive(self, t: float) -> None:
-        """Write the last effort again, if a slow rate has left it unwritten for long."""
-        if t - self._written_at > 0.5 / SLOWEST_RATE:
+        """Write the last effort again: at a slow rate after each reading, and else if it is old.
+
+        A driver takes two readings without a write between them for a sender that has stopped.
+        """
+        if self._slow or t - self._written_at > 0.5 / SLOWEST_RATE:
             self.write(t, self._effort)
 
     def disable(self) -> None:
