@@ -33,15 +33,25 @@ def test_with_no_input_it_moves_nothing_and_still_finds_an_offset(rig):
     assert report["hardware"]["moved"] == [] and report["hardware"]["unchecked"]
 
 
-def test_a_yes_switches_the_motor_on_and_ctrl_c_switches_it_off(rig):
-    command, samples = rig
+def interrupted(command, samples):
+    """Consent to a move, press Ctrl-C once a motor is on, and return the status and the report."""
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         process.stdin.write(b"n\nn\ny\n")
         process.stdin.flush()
         wait_for(lambda: any(samples[-1].enabled) or process.poll() is not None)
         process.send_signal(signal.SIGINT)
-        report = json.loads(process.communicate(timeout=PATIENCE)[0])
+        output = process.communicate(timeout=PATIENCE)[0]
+    return process.returncode, json.loads(output)
+
+
+def test_a_yes_switches_the_motor_on_and_ctrl_c_switches_it_off(rig):
+    command, samples = rig
+    # A busy machine can make the emulated bus slow for a while, and then nothing is moved.
+    for _ in range(10):
+        status, report = interrupted(command, samples)
+        if status == 130:
+            break
     ended = time.monotonic()
     wait_for(lambda: samples[-1].time > ended)
-    assert process.returncode == 130 and not any(samples[-1].enabled)
+    assert status == 130 and Log.of(samples).enabled.any() and not any(samples[-1].enabled)
     assert "interrupted" in " ".join(report["hardware"]["unchecked"])

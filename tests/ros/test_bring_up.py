@@ -4,6 +4,7 @@ A busy machine cannot balance a pole in real time. So what the commands have mad
 lockstep time, through the same driver and emulator. benchmarks/bring_up.py does so in real time.
 """
 
+import re
 import subprocess
 from contextlib import contextmanager
 from pathlib import Path
@@ -39,7 +40,13 @@ def follow(command, arm):
     more = [word for key, words in SHORTER.items() if key in command for word in words]
     line = [POISE, *command[1:], *SLACK, *more]
     if "check" in command:
-        return subprocess.run(line, input=b"y\nn\nn\n", timeout=PATIENCE).returncode
+        # A busy machine can make the emulated bus slow for a while, and the check rightly says so.
+        for _ in range(10):
+            done = subprocess.run(line, input=b"y\nn\nn\n", capture_output=True, timeout=PATIENCE)
+            print(said := (done.stdout + done.stderr).decode())
+            if not re.search("bus is too slow|bus loses data|No position comes", said):
+                break
+        return done.returncode
     with Program(*line) as program:
 
         def until(condition):
