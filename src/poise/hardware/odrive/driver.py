@@ -69,7 +69,8 @@ class ODrive(PolledDriver):
 
     def write(self, effort: Array) -> None:
         super().write(effort)
-        if self._live:
+        # On a line that brings no answers, more frames would only feed the watchdogs.
+        if self._live and not self._unanswered:
             read_back = self._read_back
             read_back.begin(self._clock.now(), self._torques)
             self._await(lambda: not read_back.unconfirmed, self._patience / 3)
