@@ -40,7 +40,7 @@ def test_the_view_moves_the_goal_and_pushes_over_ros(tmp_path):
                 lambda: abs(browser.turns["/robot/0/1"][2]) > 0.25,
             )
         program.interrupt()
-        assert program.process.wait() == 0
+        assert program.process.wait(PATIENCE) == 0
         assert program.survivors() == [] and "Traceback" not in program.output
     # A busy machine may make plans late, but the end of the nodes is no trip.
     kinds = {finding.kind for finding in page_for(tmp_path / "bag").findings}

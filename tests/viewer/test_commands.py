@@ -19,7 +19,7 @@ from poise.tasks.learned import FILE
 from poise.tasks.task import load_task
 from poise.viewer.piped import Pipe
 from poise.viewer.watcher import Pace
-from ros.running import POISE, Program, wait_for
+from ros.running import PATIENCE, POISE, Program, wait_for
 
 CART = "/robot/0"
 
@@ -39,7 +39,7 @@ def test_a_frozen_view_changes_nothing_and_a_replay_shows_the_run(tmp_path):
         browser.wait_for(lambda: "Guard: " in browser.banner)
         (view,) = set(program.survivors()) - {program.process.pid}
         os.kill(view, signal.SIGSTOP)
-        program.process.wait()
+        program.process.wait(PATIENCE)
         fields = json.loads(program.stdout)
         assert program.survivors() == []
     alone = run_episode(Setup(load_task(task[0], task[2:])))
@@ -48,7 +48,7 @@ def test_a_frozen_view_changes_nothing_and_a_replay_shows_the_run(tmp_path):
     with viewed("replay", bag) as (program, browser):
         browser.wait_for(lambda: abs(browser.positions.get(CART, [0])[0]) > 0.1)
         assert "/handle" not in browser.nodes
-        assert program.process.wait() == 0 and json.loads(program.stdout)["identical"]
+        assert program.process.wait(PATIENCE) == 0 and json.loads(program.stdout)["identical"]
 
 
 def test_a_run_follows_a_dragged_goal_and_feels_a_push():
@@ -63,7 +63,7 @@ def test_a_run_follows_a_dragged_goal_and_feels_a_push():
         # The pole tilts by more than half a radian.
         browser.wait_for(lambda: abs(browser.turns[f"{CART}/1"][0]) > 0.25)
         program.interrupt()
-        program.process.wait()
+        program.process.wait(PATIENCE)
         assert program.survivors() == [] and "Traceback" not in program.output
 
 
@@ -80,7 +80,7 @@ def test_learning_shows_its_curve_and_a_rehearsal(tmp_path):
         browser.wait_for(lambda: browser.controls[browser.find("Cost")]["visible"])
         program.process.send_signal(signal.SIGCONT)
         program.interrupt()
-        assert program.process.wait() == 130 and program.survivors() == []
+        assert program.process.wait(PATIENCE) == 130 and program.survivors() == []
 
 
 def test_a_simulated_clock_is_held_to_real_time_but_a_gap_is_not_waited_out():
