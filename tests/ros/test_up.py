@@ -124,6 +124,9 @@ def test_nodes_listen_on_loopback_alone_and_use_no_shared_memory(running):
         addresses = {row[1].split(":")[0] for row in sockets if f"socket:[{row[9]}]" in owned}
         assert addresses == {"0100007F"}
         assert "/dev/shm/fast" not in (process / "maps").read_text()
+        # Nor do they run the threads of Fast DDS's type lookup, which can crash.
+        threads = {name.read_text()[:7] for name in process.glob("task/*/comm")}
+        assert "dds.udp" in threads and "dds.tls" not in threads
 
 
 def test_no_node_outlives_a_killed_parent(running):

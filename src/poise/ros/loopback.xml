@@ -33,6 +33,15 @@
           <locator><udpv4><address>127.0.0.1</address></udpv4></locator>
         </initialPeersList>
       </builtin>
+      <propertiesPolicy>
+        <properties>
+          <!-- Fast DDS 3 can crash a node as it looks up types, which ROS 2 matches by name. -->
+          <property>
+            <name>fastdds.type_propagation</name>
+            <value>registration_only</value>
+          </property>
+        </properties>
+      </propertiesPolicy>
     </rtps>
   </participant>
 </profiles>

@@ -12,6 +12,11 @@ of those that lost a piece would fill Linux's reassembly buffer, and stop all pl
             <name>fastdds.max_message_size</name>
             <value>1400</value>
           </property>
+          <!-- Fast DDS 3 can crash a node as it looks up types, which ROS 2 matches by name. -->
+          <property>
+            <name>fastdds.type_propagation</name>
+            <value>registration_only</value>
+          </property>
         </properties>
       </propertiesPolicy>
     </rtps>
