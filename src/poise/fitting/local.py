@@ -21,8 +21,8 @@ from poise.model.robot import Robot
 from poise.model.steps import LinearSteps
 
 _REMEMBERED = 20
-# A strong prior goes by this share of the rows, the fastest. The others may show a robot that is
-# stuck, and would teach it that only more force helps.
+# With one start only, a strong prior goes by this share of the rows, the fastest. The others may
+# show a robot that is stuck, and would teach it that only more force helps.
 _MOVING = 0.3
 # A global model's slopes are trusted over this share of each entry's range, as a cluster's are.
 _REACH = 0.2
@@ -75,9 +75,8 @@ class LocalFitter:
     """Holds the last `samples` rollouts from each start condition, and fits one's model.
 
     The prior is the global model `prior`, or without one a Gaussian mixture over the last 20
-    rollouts from any condition. It is `worth` that many samples. Above 1 it goes by free motion,
-    and a step's own rollouts count for less. That suits impacts: no line through a few of them
-    says what the next will do.
+    rollouts from any condition. It is `worth` that many samples. Raising that follows a step's own
+    rollouts less, which suits impacts: no line through a few of them says what the next will do.
     A `slack` robot's motion is expected to depend little on its position.
     """
 
@@ -145,7 +144,7 @@ class LocalFitter:
     def _pooled(self) -> Array:
         """Return the rows that the mixture is fitted to."""
         rows, n = np.vstack(self._recent), self._robot.n
-        if self._worth == 1:
+        if self._worth == 1 or len(self._rows) > 1:
             return rows
         travel = np.linalg.norm(rows[:, -2 * n : -n], axis=1)
         return rows[travel >= np.quantile(travel, 1 - _MOVING)]

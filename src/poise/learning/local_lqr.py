@@ -14,6 +14,7 @@ from poise.learning.bounded import BoundedSearch
 from poise.learning.learner import Options
 from poise.learning.local_step import Neighbourhood, floored, holding_gain
 from poise.learning.networks import policy_of
+from poise.learning.objective import Objective
 from poise.learning.rollout import fresh_seeds
 from poise.learning.trials import Attempt
 from poise.tasks.learned import Learned
@@ -23,12 +24,15 @@ from poise.tasks.task import Task
 _SAMPLES, _FEW_SAMPLES = 4, 2
 # The last steps count on the episode's end. So the result stops before them, and holds on.
 _KEPT = 0.9
+# Round after round on one trajectory, the force on what stops the frame would wind up without this.
+_PRESSING = 1.5
 
 
 class LocalLQR(BoundedSearch):
     def __init__(self, task: Task, options: Options) -> None:
         samples = _FEW_SAMPLES if task.settings.learning.prior_worth > 1 else _SAMPLES
         super().__init__(task.with_one_goal(), options, samples)
+        self.objective = Objective(self.task, self.dt, _PRESSING)
 
     def result(self) -> Learned | None:
         learned = super().result()

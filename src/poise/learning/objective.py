@@ -27,8 +27,6 @@ _BANDWIDTH, _PER_STEP = 20.0, 0.4
 _NEAR, _NEAR_ALONG = 0.05, 0.01
 # With `learning.approach`: the weights of the distance along it, of tilt, and of the posture.
 _ALONG, _TILT, _POSTURE = 0.6, 0.7, 0.4
-# Effort along it is dearer by this, or the force on what stops the frame would wind up.
-_PRESSING = 1.5
 # Speeds beyond this share of the limit are dear.
 _CRUISE = 0.7
 # For a swing, passing a limit costs this many times more than the same distance from the goal.
@@ -62,11 +60,12 @@ def effort_unit(task: Task, dt: float) -> Array:
 class Objective:
     """Costs are for a step of `dt` seconds. z = [x, 1, u], as in `control.riccati`."""
 
-    def __init__(self, task: Task, dt: float) -> None:
+    def __init__(self, task: Task, dt: float, pressing: float = 0.0) -> None:
+        """Raising `pressing` makes effort along `learning.approach` dearer."""
         problem = task.running_problem
         robot, self._robot, self._frame = problem.robot, problem.robot, task.frame
         reaches = isinstance(problem.strategy, Reach) and not problem.terms
-        terms = _reach_terms(task, dt) if reaches else problem.cost
+        terms = _reach_terms(task, dt, pressing) if reaches else problem.cost
         if not problem.terms:
             terms = (*terms, _walls(task, 1.0 if reaches else _SWING_WALL * bandwidth_of(task, dt)))
         self._parameters = p = Parameters(
@@ -127,7 +126,7 @@ def _walls(task: Task, weight: float) -> Term:
     return costs.limits(weight / scale**2, np.r_[lower, -cruise], np.r_[upper, cruise])
 
 
-def _reach_terms(task: Task, dt: float) -> tuple[Term, ...]:
+def _reach_terms(task: Task, dt: float, pressing: float) -> tuple[Term, ...]:
     unit, lever = task.derived.envelope.unit, task.derived.envelope.size / 2
     frame, approach = task.frame, task.settings.learning.approach
     posed = isinstance(task.target, PoseTarget)
@@ -151,7 +150,7 @@ def _reach_terms(task: Task, dt: float) -> tuple[Term, ...]:
 
     w, inverse = bandwidth_of(task, dt), np.linalg.inv(effort_unit(task, dt))
     if posed and approach is not None:
-        inverse = np.vstack([inverse, _PRESSING * _along(task, approach.direction) @ inverse])
+        inverse = np.vstack([inverse, pressing * _along(task, approach.direction) @ inverse])
     shape = _NEAR, _NEAR_ALONG, _ALONG, _TILT, _POSTURE
     key = "distance", repr((frame, approach, posed, lever, unit.tolist(), shape))
     return (
